@@ -1,0 +1,29 @@
+AC_PREREQ([2.69])
+AC_INIT([interop], [0.1.0])
+AC_CONFIG_SRCDIR([core/include/interop/plugin.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+
+AC_SEARCH_LIBS([dlopen], [dl])
+PKG_CHECK_MODULES([CJSON], [libcjson])
+PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings \
+-Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith"
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AC_SUBST([WARNING_CFLAGS])
+
+INTEROP_CHECK_CUDA
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

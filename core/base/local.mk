@@ -1,0 +1,9 @@
+pkginclude_HEADERS += core/include/interop/error.h
+libcore_la_SOURCES += \
+	core/base/arena.c core/base/arena.h \
+	core/base/clock.c core/base/clock.h \
+	core/base/error.c core/base/error.h \
+	core/base/macros.h \
+	core/base/sized.c core/base/sized.h \
+	core/base/text.c core/base/text.h \
+	core/base/thread.c core/base/thread.h

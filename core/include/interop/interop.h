@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/* All of libinterop. Start with <interop/error.h>, which states the conventions. */
+#ifndef INTEROP_INTEROP_H
+#define INTEROP_INTEROP_H
+
+#include <interop/error.h>
+#include <interop/format.h>
+#include <interop/runtime.h>
+#include <interop/survey.h>
+#include <interop/verify.h>
+
+#endif

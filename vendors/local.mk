@@ -1,0 +1,2 @@
+include vendors/sim/local.mk
+include vendors/cuda/local.mk
