@@ -6,9 +6,9 @@ AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
 # The library finds the worker and the plugins relative to itself, so an installed tree can move.
 workerdir = $(libdir)/interop
 plugindir = $(workerdir)/plugins
-PLUGIN_LDFLAGS = -module -avoid-version -shared -export-symbols-regex '^interop_plugin_entry' \
+PLUGIN_LINK_FLAGS = -module -avoid-version -shared -export-symbols-regex '^interop_plugin_entry' \
 	-Wl,-z,defs
-TEST_PLUGIN_LDFLAGS = $(PLUGIN_LDFLAGS) -rpath /nowhere
+TEST_PLUGIN_LINK_FLAGS = $(PLUGIN_LINK_FLAGS) -rpath /nowhere
 
 bin_PROGRAMS =
 worker_PROGRAMS =
