@@ -31,6 +31,7 @@ include vendors/local.mk
 include probes/local.mk
 include share/local.mk
 include tests/local.mk
+include scripts/local.mk
 
 # The build tree gets the installed layout, so that its programs run with no set-up.
 all-local: $(plugin_LTLIBRARIES) $(worker_PROGRAMS)

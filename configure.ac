@@ -17,6 +17,10 @@ PKG_CHECK_MODULES([CJSON], [libcjson])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
+# The distribution's Python comes first, since its packages are installed for that one alone.
+AC_ARG_VAR([PYTHON], [the Python that runs the tests])
+AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin:$PATH])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings \
 -Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith"

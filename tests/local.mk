@@ -1,16 +1,30 @@
 # Each area has a directory. A C test defines test_suite() and links UNIT_LIBS; a test that cannot
-# run on this machine exits 77. Those that need a GPU also join GPU_TESTS.
+# run on this machine says why and exits 77. Besides TESTS, a test may join these:
+# It needs a GPU, so `./dev bundle` packs it.
 GPU_TESTS =
+# It starts threads, so it also runs under ThreadSanitizer.
+THREAD_TESTS =
+# It is a C test that cannot run under qemu-user, say because it runs other programs of ours.
+NATIVE_TESTS =
+
+# Programs named tests/bench/bench-NAME, which join EXTRA_PROGRAMS too.
 BENCHMARKS =
+CLEANFILES += $(EXTRA_PROGRAMS)
+check-local: $(BENCHMARKS)
+
+EXTRA_DIST += tests/packages.txt
 TEST_CPPFLAGS = $(CORE_CPPFLAGS) -I$(top_srcdir)/tests $(CHECK_CFLAGS)
 UNIT_LIBS = tests/support/libsupport.la libcore.la $(CHECK_LIBS)
 
 TEST_EXTENSIONS = .py .sh
-PY_LOG_COMPILER = python3
+# With -v, unittest names the cases that it skips.
+PY_LOG_COMPILER = $(SHELL) -c 'exec $(PYTHON) "$$0" -v'
 SH_LOG_COMPILER = bash
+TEST_WORKER = $(abs_top_builddir)/probes/interop-worker
 AM_TESTS_ENVIRONMENT = \
+	umask 022; \
 	export INTEROP_BUILD_DIR='$(abs_top_builddir)' INTEROP_SOURCE_DIR='$(abs_top_srcdir)' \
-	INTEROP_WORKER='$(abs_top_builddir)/probes/interop-worker' \
+	INTEROP_WORKER='$(TEST_WORKER)' \
 	INTEROP_PLUGIN_PATH='$(abs_top_builddir)/.libs/interop/plugins' \
 	PYTHONPATH='$(abs_top_srcdir)/tests/support' PYTHONDONTWRITEBYTECODE=1;
 
