@@ -25,6 +25,14 @@ void *arena_allocate(struct arena *arena, size_t size)
     return block->bytes;
 }
 
+const char *arena_copy(struct arena *arena, const char *source, size_t length)
+{
+    char *copy = arena_allocate(arena, length + 1);
+    if (copy)
+        memcpy(copy, source, length);
+    return copy;
+}
+
 const char *arena_text(struct arena *arena, const char *source)
 {
     if (!source || !*source)

@@ -14,6 +14,8 @@ struct arena {
 
 /* Zeroed memory, or NULL. */
 void *arena_allocate(struct arena *arena, size_t size);
+/* A terminated copy of `length` bytes, as they are; or NULL. */
+const char *arena_copy(struct arena *arena, const char *source, size_t length);
 /* A copy cleaned by text_clean(). Never NULL: it is empty on failure. */
 const char *arena_text(struct arena *arena, const char *source);
 /* Returns an array of `count` pointers with `item` added, or NULL. It grows by doubling. */

@@ -28,6 +28,14 @@ static inline int error_negative(int code)
 
 #define error_from_errno(error, ...) error_negative(error_write_errno((error), __VA_ARGS__))
 
+/* Keeps the message, and yields another code. */
+static inline int error_recode(struct interop_error *error, int code)
+{
+    if (error)
+        error->code = code;
+    return code;
+}
+
 /* Puts "PREFIX: " before the message. */
 void error_prefix(struct interop_error *error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -4,6 +4,8 @@ libcore_la_SOURCES += \
 	core/base/clock.c core/base/clock.h \
 	core/base/error.c core/base/error.h \
 	core/base/macros.h \
+	core/base/parallel.c core/base/parallel.h \
+	core/base/process.c core/base/process.h \
 	core/base/sized.c core/base/sized.h \
 	core/base/text.c core/base/text.h \
 	core/base/thread.c core/base/thread.h

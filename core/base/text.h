@@ -7,6 +7,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* Room for one message. */
+#define TEXT_LINE_SIZE 1024
+
 /*
  * Copies up to `source_size` bytes, or to a terminator. Control characters, invisible reordering
  * marks and invalid UTF-8 become "\xNN". What does not fit is cut at a character. NULL is empty.

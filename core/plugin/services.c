@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT */
+#include "plugin/services.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/macros.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "plugin/plugin.h"
+
+#include <interop/verify.h>
+
+static const struct plugin *plugin_of(const struct interop_host *host)
+{
+    return CONTAINER_OF(host, const struct plugin, host);
+}
+
+__attribute__((format(printf, 4, 5))) static int32_t
+fail(struct interop_error *error, int32_t code, int64_t native_code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    error_vwrite(error, code, native_code, format ? format : "failed", arguments);
+    va_end(arguments);
+    return code;
+}
+
+__attribute__((format(printf, 3, 4))) static void log_line(const struct interop_host *host,
+                                                           uint32_t level, const char *format, ...)
+{
+    char message[TEXT_LINE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(message, sizeof message, format, arguments);
+    va_end(arguments);
+    level = (uint32_t)min_u64(max_u64(level, INTEROP_LOG_WARNING), INTEROP_LOG_DEBUG);
+    runtime_log(plugin_of(host)->runtime, (enum interop_log_level)level, "%s: %s",
+                plugin_of(host)->name, message);
+}
+
+static const char *option(const struct interop_host *host, const char *key)
+{
+    return key ? runtime_option(plugin_of(host)->runtime, plugin_of(host)->name, key) : NULL;
+}
+
+static void parallel(const struct interop_host *host, uint32_t count,
+                     void (*task)(void *context, uint32_t index), void *context)
+{
+    parallel_run(plugin_of(host)->runtime->parallel, count, task, context);
+}
+
+struct interop_host services_table(void)
+{
+    return (struct interop_host){
+        .struct_size = sizeof(struct interop_host),
+        .fail = fail,
+        .log = log_line,
+        .now_ns = clock_now_ns,
+        .option = option,
+        .fill = interop_pattern_fill,
+        .compare = interop_pattern_compare,
+        .parallel = parallel,
+    };
+}
