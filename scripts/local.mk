@@ -1,4 +1,5 @@
 EXTRA_DIST += \
+	docs/contributing.md \
 	dev packages.txt .clang-format .clang-tidy ruff.toml \
 	scripts/build.sh scripts/lint scripts/packages.sh scripts/packages.txt \
 	scripts/summary.py scripts/tidy.py \

@@ -39,3 +39,4 @@ include tests/sim/local.mk
 include tests/cuda/local.mk
 include tests/probe/local.mk
 include tests/bench/local.mk
+include tests/tree/local.mk
