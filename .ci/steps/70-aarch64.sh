@@ -34,5 +34,5 @@ export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
 script emulate "$build/libtool --mode=execute qemu-aarch64"
 script worker "$build/emulate $build/probes/interop-worker"
 tests=$(comm -23 <(make_variable TESTS | sort) <(make_variable NATIVE_TESTS | sort) |
-    grep -vE '\.(py|sh)$' | xargs)
+    sed -E '/\.(py|sh)$/d' | xargs)
 run_only "$tests" LOG_COMPILER="$build/emulate" TEST_WORKER="$build/worker"
