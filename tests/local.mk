@@ -31,6 +31,11 @@ AM_TESTS_ENVIRONMENT = \
 check_LTLIBRARIES += tests/support/libsupport.la
 tests_support_libsupport_la_SOURCES = tests/support/unit.c tests/support/unit.h
 tests_support_libsupport_la_CPPFLAGS = $(TEST_CPPFLAGS)
+if !HAVE_CHECK
+$(tests_support_libsupport_la_OBJECTS): missing-check
+missing-check:
+	@echo 'The tests need Check (Debian: check). Install it and run configure again.' >&2; exit 1
+endif
 
 include tests/base/local.mk
 include tests/verify/local.mk
