@@ -67,7 +67,7 @@ configure_build() (
     local inputs flags=${CONFIGURE_FLAGS-}
     inputs=$(configure_inputs)
     # Objects made with other flags, or in a tree that has since moved, are of no use.
-    local stale=
+    local stale=''
     [ -z "$flags" ] || stamp_holds flags "$flags" || stale=yes
     [ ! -f root.stamp ] || stamp_holds root "$root" || stale=yes
     [ -z "$stale" ] && [ -f Makefile ] && stamp_holds inputs "$inputs" && return
@@ -81,6 +81,13 @@ configure_build() (
     explain_missing_cuda
 )
 
+# Make may run automake and configure again, which is worth reading only if something is amiss.
+refresh_makefile() {
+    local said
+    said=$(build Makefile 2>&1) || die 3 "$said"
+    grep -i warning <<<"$said" >&2 || true
+}
+
 # Installs these groups of packages, and leaves $build configured and its Makefile current.
 prepare() {
     case $root in
@@ -90,7 +97,7 @@ prepare() {
     esac
     install_packages "$@"
     configure_build
-    build Makefile 2>&1 | sed -E "/cannot remove 'core'|^checking |config\.status|^@$|^yes$/d" >&2
+    refresh_makefile
 }
 
 # run_tests 'TEST...' [VARIABLE=VALUE...]: ends with the skips and the totals.
