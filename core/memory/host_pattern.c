@@ -3,8 +3,7 @@
 
 #include "base/macros.h"
 #include "base/parallel.h"
-
-#include <interop/verify.h>
+#include "verify/pattern.h"
 
 /* A smaller part costs more to hand to a thread than to do. */
 #define LEAST_PART_BYTES (UINT64_C(1) << 20)
@@ -91,12 +90,4 @@ int32_t host_compare(void *parallel, uint64_t frame, const struct interop_span *
     for (uint32_t i = 1; i < part_count; i++)
         comparison_add(comparison, &work.results[i]);
     return 0;
-}
-
-void comparison_add(struct interop_comparison *total, const struct interop_comparison *next)
-{
-    total->bad_bytes += next->bad_bytes;
-    total->intact_words += next->intact_words;
-    total->first_bad_offset = min_u64(total->first_bad_offset, next->first_bad_offset);
-    total->first_intact_offset = min_u64(total->first_intact_offset, next->first_intact_offset);
 }

@@ -12,6 +12,4 @@ int32_t host_compare(void *parallel, uint64_t frame, const struct interop_span *
                      uint64_t nonce, struct interop_comparison *comparison,
                      struct interop_error *error);
 
-void comparison_add(struct interop_comparison *total, const struct interop_comparison *next);
-
 #endif

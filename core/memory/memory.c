@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "base/text.h"
-#include "memory/host_pattern.h"
+#include "verify/pattern.h"
 
 #include <string.h>
 
@@ -115,7 +115,7 @@ int memory_compare(const struct memory *memory, uint64_t frame, const struct int
     if (memory->ops->compare)
         return CALL_HOOK(error, memory->ops, compare, memory->handle, frame, span, nonce,
                          comparison);
-    *comparison = (struct interop_comparison){0, INTEROP_NO_OFFSET, 0, INTEROP_NO_OFFSET};
+    *comparison = EMPTY_COMPARISON;
     return visit_chunks(memory, frame, span, nonce, comparison, error);
 }
 

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/* Runs the decision tables over an attached route. */
+#ifndef CORE_SURVEY_PROVER_H
+#define CORE_SURVEY_PROVER_H
+
+#include "survey/route.h"
+
+/* It points into itself, so it must not move while it is open. */
+struct prover {
+    struct route *route;
+    bool quick;
+    struct memory device_memory; /* the device's own, if it is a GPU */
+    struct pool witness;
+    uint32_t slot;
+    uint64_t nonce;
+};
+
+int prover_open(struct prover *prover, struct route *route, bool quick,
+                struct interop_error *error);
+void prover_close(struct prover *prover);
+/* One verdict on one slot, whose content is lost. */
+void prover_judge(struct prover *prover, uint32_t slot, uint64_t nonce,
+                  struct interop_verdict *verdict);
+
+/*
+ * Judges every slot twice, and gives the first verdict that fails, or else the last. The second
+ * pattern is the inverse of the first, so that no byte passes by chance, and some drivers fill a
+ * buffer properly on its first use alone.
+ */
+void route_prove(struct route *route, bool quick, struct interop_verdict *verdict);
+
+static inline bool verdict_passed(const struct interop_verdict *verdict)
+{
+    return verdict->result == INTEROP_RESULT_DELIVERED ||
+           verdict->result == INTEROP_RESULT_UNVERIFIED;
+}
+
+#endif

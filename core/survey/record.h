@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/* What a survey and its worker say to each other. Both come from one build, which the hello checks.
+ *
+ *   interop-worker VERSION TIMEOUT_MS [-p PLUGIN_PATH | -o OPTION]...
+ *
+ * The worker says hello, then answers each command with any number of stage, log and list records
+ * and one result record. Nothing else counts as a result: not an exit status, not stdout. */
+#ifndef CORE_SURVEY_RECORD_H
+#define CORE_SURVEY_RECORD_H
+
+#include "base/text.h"
+#include "survey/trial.h"
+
+#include <interop/survey.h>
+
+#define RECORD_MAGIC UINT64_C(0x31726f7265746e69)
+
+enum record_type {
+    RECORD_INSPECT, /* command: load, start and list one plugin */
+    RECORD_TRIAL,   /* command */
+    RECORD_HELLO,
+    RECORD_STAGE,
+    RECORD_LOG,
+    RECORD_DEVICE,
+    RECORD_MEMORY,
+    RECORD_INSPECTED, /* result */
+    RECORD_OUTCOME,   /* result */
+};
+
+struct inspection {
+    uint32_t loaded;
+    int32_t status; /* of loading; once loaded, of starting and listing */
+    uint32_t started;
+    char version[PLUGIN_VERSION_SIZE];
+    struct interop_error error;
+};
+
+struct record {
+    uint64_t magic;
+    uint32_t type;     /* enum record_type */
+    uint32_t sequence; /* of the command */
+    union {
+        char plugin[PLUGIN_NAME_SIZE];
+        struct trial trial;
+        uint32_t stage;
+        struct {
+            uint32_t level;
+            char message[TEXT_LINE_SIZE];
+        } log;
+        struct interop_device_info device;
+        struct interop_memory_info memory;
+        struct inspection inspection;
+        struct trial_outcome outcome;
+    };
+};
+
+#endif

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* Making a report. All that it points to lives in its arena. */
+#ifndef CORE_SURVEY_RESULT_H
+#define CORE_SURVEY_RESULT_H
+
+#include "base/arena.h"
+
+#include <interop/survey.h>
+
+/* Every string is empty, and every list. NULL if memory runs out. */
+struct interop_report *report_create(void);
+struct arena *report_arena(struct interop_report *report);
+
+#endif

@@ -1,0 +1,229 @@
+/* SPDX-License-Identifier: MIT */
+#include "survey/route.h"
+
+#include "base/error.h"
+#include "base/macros.h"
+#include "base/text.h"
+#include "memory/format.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Sets the result for an error that is already in the verdict. */
+static int fail(struct interop_verdict *failure, int status, enum interop_result result)
+{
+    const bool unsupported = status == -EOPNOTSUPP || status == -EPROTONOSUPPORT;
+    *failure = (struct interop_verdict){
+        .result = unsupported ? INTEROP_RESULT_UNSUPPORTED : result,
+        .error = failure->error,
+    };
+    return status;
+}
+
+static void drop_missing_hooks(struct interop_registrar_ops *hooks, uint32_t missing)
+{
+    if (missing & INTEROP_HOOK_TRANSFER)
+        hooks->transfer = NULL;
+    if (missing & INTEROP_HOOK_READBACK)
+        hooks->readback = NULL;
+    if (missing & INTEROP_HOOK_LOAD)
+        hooks->load = NULL;
+    if (missing & INTEROP_HOOK_SUBMIT) {
+        hooks->submit = NULL;
+        hooks->complete = NULL;
+        hooks->poll_fd = NULL;
+    }
+}
+
+static int open_device(struct route *route, struct plugin *plugin, struct interop_error *error)
+{
+    const uint32_t timeout_ms = plugin->runtime->timeout_ms;
+    const struct interop_open_request request = {
+        .struct_size = sizeof request,
+        .direction = route->request.direction,
+        .rung = route->request.rung,
+        .depth = route->request.depth,
+        /* Under the worker's own deadline, so that the plugin can say what it was waiting for. */
+        .timeout_ms = timeout_ms - timeout_ms / 4,
+        .name = route->device.identity.name,
+        .format = route->request.format,
+    };
+    struct interop_open_reply reply = {.struct_size = sizeof reply, .format = request.format};
+    int status = CALL_HOOK(error, &plugin->registrar, open, plugin->state, &request, &reply);
+    if (status != 0)
+        return status;
+    status = format_check(&reply.format, error);
+    if (status != 0) {
+        error_prefix(error, "the device chose a format that cannot be used");
+        plugin->registrar.close(reply.handle);
+        return status;
+    }
+    route->plugin = plugin;
+    route->handle = reply.handle;
+    route->format = reply.format;
+    route->hooks = plugin->registrar;
+    drop_missing_hooks(&route->hooks, reply.missing_hooks);
+    text_clean(route->note, sizeof route->note, reply.note, sizeof reply.note);
+    return 0;
+}
+
+int route_open(struct route *route, const struct route_request *request,
+               struct interop_verdict *failure)
+{
+    struct interop_runtime *runtime = request->memory->runtime;
+    struct plugin *plugin = NULL;
+    const char *name = NULL;
+    *route = (struct route){.request = *request, .format = request->format};
+    memory_open_host(&route->host, runtime);
+    stage_enter(&request->observer, STAGE_OPEN);
+    int status = runtime_plugin_of(runtime, request->device, &plugin, &name, &failure->error);
+    if (status == 0)
+        status = plugin_find_device(plugin, name, &route->device, &failure->error);
+    if (status == 0)
+        status = open_device(route, plugin, &failure->error);
+    return status ? fail(failure, status, INTEROP_RESULT_UNAVAILABLE) : 0;
+}
+
+/* A software device may stray as far as a real one could without harm: into the guard band. */
+static int check_reach(const struct interop_region *region, uint64_t offset, uint64_t length,
+                       struct interop_error *error)
+{
+    const uint64_t reach = region->length + POOL_GUARD_SIZE;
+    if (offset > reach || length > reach - offset)
+        return error_set(error, -EFAULT,
+                         "%" PRIu64 " bytes at %" PRIu64 " lie outside a region of %" PRIu64,
+                         length, offset, region->length);
+    return 0;
+}
+
+static const struct memory *memory_of(const struct interop_region *region)
+{
+    return CONTAINER_OF(region, const struct route_slot, region)->memory;
+}
+
+static int32_t read_region(const struct interop_region *region, uint64_t offset, void *destination,
+                           uint64_t length, struct interop_error *error)
+{
+    if (check_reach(region, offset, length, error) != 0)
+        return -EFAULT;
+    return memory_read(memory_of(region), region->address + offset, destination, length, error);
+}
+
+static int32_t write_region(const struct interop_region *region, uint64_t offset,
+                            const void *source, uint64_t length, struct interop_error *error)
+{
+    if (check_reach(region, offset, length, error) != 0)
+        return -EFAULT;
+    return memory_write(memory_of(region), region->address + offset, source, length, error);
+}
+
+static int pin_slot(struct route *route, const struct pool *pool, uint32_t index,
+                    struct interop_error *error)
+{
+    const struct memory *memory = pool->memory;
+    struct route_slot *slot = &route->slots[index];
+    struct interop_region *region = &slot->region;
+    slot->memory = memory;
+    *region = (struct interop_region){
+        .struct_size = sizeof *region,
+        .dmabuf_fd = -1,
+        .address = pool_frame(pool, index),
+        .length = route->format.size,
+        .host = memory_is_host(memory) ? address_pointer(pool_frame(pool, index)) : NULL,
+        .own_memory = memory->plugin == route->plugin ? memory->handle : NULL,
+        .read = read_region,
+        .write = write_region,
+    };
+    int status = 0;
+    if (route->request.rung == INTEROP_RUNG_RDMA_DMABUF)
+        status = pool_export_dmabuf(pool, index, &region->dmabuf_fd, &region->dmabuf_offset, error);
+    if (status != 0)
+        return status;
+    status = CALL_HOOK(error, &route->hooks, pin, route->handle, region, &slot->pin);
+    if (status != 0 && region->dmabuf_fd >= 0)
+        close(region->dmabuf_fd);
+    return status;
+}
+
+static int pin_all(struct route *route, const struct pool *frames, struct interop_error *error)
+{
+    const struct pool *pinned = frames;
+    int status = 0;
+    route->slots = calloc(frames->slot_count, sizeof *route->slots);
+    if (!route->slots)
+        return error_no_memory(error);
+    if (!interop_rung_is_rdma(route->request.rung) && !memory_is_host(frames->memory)) {
+        pinned = &route->bounce;
+        status = pool_create(&route->bounce, &route->host, route->format.size, frames->slot_count,
+                             0, error);
+        if (status == 0)
+            status = pool_lock(&route->bounce, frames->memory, error);
+    }
+    while (status == 0 && route->pinned < frames->slot_count) {
+        status = pin_slot(route, pinned, route->pinned, error);
+        route->pinned += status == 0;
+    }
+    return status;
+}
+
+int route_attach(struct route *route, const struct pool *frames, struct interop_verdict *failure)
+{
+    stage_enter(&route->request.observer, STAGE_PIN);
+    route->frames = frames;
+    const int status = pin_all(route, frames, &failure->error);
+    if (status == 0)
+        return 0;
+    route_detach(route);
+    return fail(failure, status, INTEROP_RESULT_PIN_FAILED);
+}
+
+void route_detach(struct route *route)
+{
+    if (!route->frames)
+        return;
+    stage_enter(&route->request.observer, STAGE_UNPIN);
+    while (route->pinned > 0) {
+        const struct route_slot *slot = &route->slots[--route->pinned];
+        route->hooks.unpin(route->handle, slot->pin);
+        if (slot->region.dmabuf_fd >= 0)
+            close(slot->region.dmabuf_fd);
+    }
+    pool_destroy(&route->bounce);
+    free(route->slots);
+    route->slots = NULL;
+    route->frames = NULL;
+}
+
+void route_close(struct route *route)
+{
+    if (!route->plugin)
+        return;
+    route_detach(route);
+    stage_enter(&route->request.observer, STAGE_CLOSE);
+    route->hooks.close(route->handle);
+    route->plugin = NULL;
+}
+
+int route_bounce(struct route *route, uint32_t slot, uint64_t margin, struct interop_error *error)
+{
+    const struct memory *memory = route->frames->memory;
+    const uint64_t frame = pool_frame(route->frames, slot) - margin;
+    void *bounce = address_pointer(pool_frame(&route->bounce, slot) - margin);
+    const uint64_t length = route->format.size + 2 * margin;
+    if (route->request.direction == INTEROP_PLAYOUT)
+        return memory_read(memory, frame, bounce, length, error);
+    return memory_write(memory, frame, bounce, length, error);
+}
+
+int route_transfer(struct route *route, uint32_t slot, struct interop_error *error)
+{
+    const bool is_playout = route->request.direction == INTEROP_PLAYOUT;
+    int status = route_has_bounce(route) && is_playout ? route_bounce(route, slot, 0, error) : 0;
+    if (status == 0)
+        status = CALL_HOOK(error, &route->hooks, transfer, route->handle, route->slots[slot].pin);
+    if (status == 0 && route_has_bounce(route) && !is_playout)
+        status = route_bounce(route, slot, 0, error);
+    return status;
+}
