@@ -1,0 +1,4 @@
+pkginclude_HEADERS += core/include/interop/report.h
+libcore_la_SOURCES += \
+	core/report/json.c core/report/json.h \
+	core/report/to_json.c

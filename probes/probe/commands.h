@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+/* The commands of interop-probe. Each gets the arguments from its own name on. */
+#ifndef PROBES_PROBE_COMMANDS_H
+#define PROBES_PROBE_COMMANDS_H
+
+#include "common/program.h"
+
+enum exit_status survey_command(int argc, char **argv);
+
+#endif
