@@ -41,6 +41,11 @@ def only_plugins(*names):
     return [f"--plugin-dir={plugin_dir() / name}.so" for name in names]
 
 
+def simulated(cards="honest"):
+    """Flags for a quick survey of these simulated cards and nothing else."""
+    return [*only_plugins("sim"), f"--simulate={cards}", SMALL_FRAME]
+
+
 def environment(**changes):
     """This process's environment with `changes`, where None removes a variable."""
     return {key: value for key, value in {**os.environ, **changes}.items() if value is not None}
