@@ -16,7 +16,9 @@ def values(items, key):
 
 
 def rungs(document):
-    return [rung for path in document["paths"] for rung in path["rungs"]]
+    """Those of the simulated GPU's memory, which has all four."""
+    paths = [path for path in document["paths"] if path["memory"] == "sim:gpu"]
+    return [rung for path in paths for rung in path["rungs"]]
 
 
 class Flags(programs.TestCase):
@@ -80,11 +82,11 @@ class Flags(programs.TestCase):
     def test_require_verified_only_narrows(self):
         for flags, enabled in [([], True), (["--require-verified"], False)]:
             document = report(*simulated("no-readback"), "--direction=playout", *flags)
-            rung = find(find(document["paths"], memory="host")["rungs"], rung="rdma-peer")
+            rung = find(rungs(document), rung="rdma-peer")
             self.assertEqual((rung["result"], rung["enabled"]), ("unverified", enabled))
 
     def test_timeout(self):
-        flags = ["--memory=host", "--direction=playout", "--timeout=1.5"]
+        flags = ["--memory=sim:gpu", "--direction=playout", "--timeout=1.5"]
         rung = find(rungs(report(*simulated("hang"), *flags)), rung="rdma-peer")
         self.assertEqual(rung["result"], "timed_out")
         self.assertRegex(rung["reason"], r"1\.5|1500")
@@ -118,14 +120,14 @@ class Require(unittest.TestCase):
             ("overrun", "--device=sim:overrun --require=rdma-peer --direction=playout", 0, ""),
         ]:
             with self.subTest(flags):
-                done = probe(*simulated(cards), *flags.split())
+                done = probe(*simulated(cards), "--memory=sim:gpu", *flags.split())
                 self.assertEqual(done.returncode, status, done.stderr)
                 self.assertIn(cause, done.stderr)
                 self.assertEqual(bool(done.stderr), bool(status))
                 self.assertIn("DEVICE", done.stdout)
 
     def test_unproved_rungs_count_unless_verified_is_required(self):
-        flags = [*simulated("no-readback"), "--device=sim:no-readback", "--direction=playout"]
+        flags = [*simulated("no-readback"), "--device=sim:no-readback", "--memory=sim:gpu"]
         report(*flags, "--require=rdma-peer")
         report(*flags, "--require=rdma-peer", "--require-verified", status=1)
 
@@ -141,7 +143,7 @@ class Require(unittest.TestCase):
 @unittest.skipUnless(programs.jsonschema, "needs Python's jsonschema")
 class Schema(unittest.TestCase):
     def setUp(self):
-        self.document = report(*simulated("drop"), "--memory=host", "--direction=playout")
+        self.document = report(*simulated("drop"), "--memory=sim:gpu", "--direction=playout")
         path = self.document["paths"][0]
         self.rung = path["rungs"][0]
         lists = [self.document[key][0] for key in ("plugins", "devices", "memories")]

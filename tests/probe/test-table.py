@@ -48,7 +48,7 @@ class Table(programs.TestCase):
         text = self.table(*simulated("honest,transfer-fails,drop,no-readback"))
         heading = re.search(r"^DEVICE .*", text, re.MULTILINE)[0]
         rows = re.findall(r"^sim:[a-z-]+  .*", text, re.MULTILINE)
-        self.assertEqual(len(rows), 4 * 2 * 2 * 4)
+        self.assertEqual(len(rows), 4 * 2 * (2 + 4))
         for row in rows:
             for title in ["MEMORY", "DIRECTION", "RUNG", "RESULT", "60 FPS", "NOTE"]:
                 self.assertRegex(row[heading.index(title) - 1 :], r"^ \S", title)
@@ -57,9 +57,9 @@ class Table(programs.TestCase):
 
     def test_marks_and_rates(self):
         text = self.table(*simulated("drop,no-readback"))
-        self.assertRegex(text, r"sim:drop +host +playout +rdma-peer +content_mismatch +- +- ")
+        self.assertRegex(text, r"sim:drop +sim:gpu +playout +rdma-peer +content_mismatch +- +- ")
         self.assertRegex(text, r"playout +\* pinned-host +delivered +[\d.]+ .?B/s +(yes|no) ")
-        self.assertRegex(text, r"sim:no-readback +host +playout +\* rdma-dmabuf +unverified \?")
+        self.assertRegex(text, r"sim:no-readback +sim:gpu +playout +\* rdma-dmabuf +unverified \?")
         self.assertIn("unproved", text)
 
     def test_identical_failures_are_said_once(self):
