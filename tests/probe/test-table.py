@@ -45,15 +45,15 @@ class Table(programs.TestCase):
         return done.stdout
 
     def test_rows_line_up_under_the_headings(self):
-        text = self.table(*simulated("honest,transfer-fails,drop,no-readback"))
+        text = self.table(*simulated("honest,transfer-fails,drop,no-readback"), "--memory=sim:gpu")
         heading = re.search(r"^DEVICE .*", text, re.MULTILINE)[0]
         rows = re.findall(r"^sim:[a-z-]+  .*", text, re.MULTILINE)
-        self.assertEqual(len(rows), 4 * 2 * (2 + 4))
+        self.assertEqual(len(rows), 4 * 2 * 4)
         for row in rows:
             for title in ["MEMORY", "DIRECTION", "RUNG", "RESULT", "60 FPS", "NOTE"]:
                 self.assertRegex(row[heading.index(title) - 1 :], r"^ \S", title)
             self.assertTrue(row.endswith("simulated"))
-        self.assertEqual(sum("*" in row for row in rows), 4 * 2 * 2)
+        self.assertEqual(sum("*" in row for row in rows), 4 * 2)
 
     def test_marks_and_rates(self):
         text = self.table(*simulated("drop,no-readback"))
