@@ -10,6 +10,7 @@
 #include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -18,6 +19,24 @@
 #define LAST_MAJOR_LOOKED_FOR 9
 #define MOST_OPTIONS 256
 
+/* dlopen maps segments unchecked, and dies of SIGBUS on one that ends past the end of the file. */
+static bool is_cut_short(int fd)
+{
+    ElfW(Ehdr) header;
+    ElfW(Phdr) segment;
+    const uint64_t size = (uint64_t)lseek(fd, 0, SEEK_END);
+    if (pread(fd, &header, sizeof header, 0) != sizeof header)
+        return true;
+    /* A file of another class or byte order is for dlopen to explain. */
+    for (size_t i = 0; header.e_phentsize == sizeof segment && i < header.e_phnum; i++) {
+        const off_t place = (off_t)(header.e_phoff + i * sizeof segment);
+        if (pread(fd, &segment, sizeof segment, place) != sizeof segment ||
+            (segment.p_type == PT_LOAD && segment.p_offset + segment.p_filesz > size))
+            return true;
+    }
+    return false;
+}
+
 /* dlopen's own words for this are "file too short" and "invalid ELF header". */
 static int check_is_elf(const char *file, struct interop_error *error)
 {
@@ -25,11 +44,14 @@ static int check_is_elf(const char *file, struct interop_error *error)
     const int fd = open(file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return error_from_errno(error, "cannot open %s", file);
-    const bool is_elf = read(fd, magic, SELFMAG) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+    int status = 0;
+    if (read(fd, magic, SELFMAG) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
+        status = error_set(error, -ENOEXEC,
+                           "not an ELF shared object; remove it from the plugin directory");
+    else if (is_cut_short(fd))
+        status = error_set(error, -ENOEXEC, "the file is truncated; install it again");
     close(fd);
-    return is_elf ? 0
-                  : error_set(error, -ENOEXEC,
-                              "not an ELF shared object; remove it from the plugin directory");
+    return status;
 }
 
 static int fail_without_entry(void *library, struct interop_error *error)
