@@ -13,16 +13,14 @@ use_build() {
     CONFIGURE_FLAGS=$(printf '%q ' --enable-werror "${@:2}") prepare
 }
 
-# use_sanitizer_build NAME SANITIZERS [CONFIGURE_FLAG...]: the flags are part of CC, since that
-# is what libtool passes on whole.
+# use_sanitizer_build NAME 'CC_FLAGS' [CONFIGURE_FLAG...]: libtool passes on CC's flags whole.
 use_sanitizer_build() {
-    use_build "$1" CC="ccache gcc -fsanitize=$2 -fno-sanitize-recover=all" \
-        CFLAGS='-O1 -g1 -fno-omit-frame-pointer' "${@:3}"
+    use_build "$1" CC="ccache gcc $2" CFLAGS='-O1 -g1 -fno-omit-frame-pointer' "${@:3}"
 }
 
 # Also the build without CUDA.
 use_thread_build() {
-    use_sanitizer_build threads thread --without-cuda
+    use_sanitizer_build threads -fsanitize=thread --without-cuda
 }
 
 # run_only 'TEST...' [VARIABLE=VALUE...]: builds no other test, and no benchmark.
@@ -41,10 +39,10 @@ with_sanitizer_reports() {
     # Some plugins crash on purpose, and the tests expect to see the signal.
     local options=log_path=$reports/report:handle_segv=0:handle_sigbus=0:handle_sigfpe=0
     options+=:allocator_may_return_null=1
-    ASAN_OPTIONS=$options:detect_stack_use_after_return=1 TSAN_OPTIONS=$options:halt_on_error=1 \
-        UBSAN_OPTIONS=$options:print_stacktrace=1 "$@" || status=$?
+    ASAN_OPTIONS=$options:handle_sigill=1:detect_stack_use_after_return=1 \
+        TSAN_OPTIONS=$options:halt_on_error=1 "$@" || status=$?
     local found
-    found=$(grep -rlE 'ERROR: |WARNING: ThreadSanitizer|runtime error' "$reports") ||
+    found=$(grep -rlE 'ERROR: |WARNING: ThreadSanitizer' "$reports") ||
         return "$status"
     head -n 5 <<<"$found" | xargs -d '\n' head -v -n 60
     die 1 "the sanitizers wrote $(wc -l <<<"$found") reports in $reports"
