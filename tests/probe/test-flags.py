@@ -75,9 +75,14 @@ class Flags(programs.TestCase):
         self.assertEqual(values(rungs(document), "result"), {"not_run"})
         self.assertEqual(values(document["paths"], "selected"), {None})
 
-    def test_drive_outputs_is_accepted(self):
-        document = report(*simulated(), "--drive-outputs")
-        self.assertEqual(values(rungs(document), "result"), {"delivered"})
+    def test_outputs_are_driven_only_on_request(self):
+        for flags, result in [
+            ([], "not_run"),
+            (["--drive-outputs"], "delivered"),
+            (["--device=sim:on-air"], "delivered"),
+        ]:
+            document = report(*simulated("on-air"), "--direction=playout", *flags)
+            self.assertEqual(values(rungs(document), "result"), {result}, flags)
 
     def test_require_verified_only_narrows(self):
         for flags, enabled in [([], True), (["--require-verified"], False)]:
