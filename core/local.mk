@@ -19,5 +19,7 @@ include core/base/local.mk
 include core/verify/local.mk
 include core/plugin/local.mk
 include core/memory/local.mk
+include core/topology/local.mk
 include core/survey/local.mk
 include core/report/local.mk
+include core/channel/local.mk

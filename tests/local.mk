@@ -45,3 +45,9 @@ include tests/cuda/local.mk
 include tests/probe/local.mk
 include tests/bench/local.mk
 include tests/tree/local.mk
+include tests/memory/local.mk
+include tests/verbs/local.mk
+include tests/v4l2/local.mk
+include tests/lab/local.mk
+include tests/channel/local.mk
+include tests/topology/local.mk

@@ -1,2 +1,4 @@
 include vendors/sim/local.mk
 include vendors/cuda/local.mk
+include vendors/verbs/local.mk
+include vendors/v4l2/local.mk

@@ -10,7 +10,6 @@
 extern "C" {
 #endif
 
-#define INTEROP_MAX_FRAME_SIZE (UINT64_C(1) << 30)
 #define INTEROP_FORMAT_TEXT_SIZE 48
 
 /* Each of these three fails with -EINVAL, or with -EFBIG past INTEROP_MAX_FRAME_SIZE. */

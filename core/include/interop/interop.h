@@ -5,6 +5,7 @@
 
 #include <interop/error.h>
 #include <interop/format.h>
+#include <interop/report.h>
 #include <interop/runtime.h>
 #include <interop/survey.h>
 #include <interop/verify.h>

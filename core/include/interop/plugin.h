@@ -27,6 +27,7 @@ extern "C" {
 
 /* Every allocation is aligned to a GPU page, as peer DMA demands. */
 #define INTEROP_ALIGNMENT 65536U
+#define INTEROP_MAX_FRAME_SIZE (UINT64_C(1) << 30)
 
 enum interop_direction {
     INTEROP_PLAYOUT = 1, /* the device reads the memory */

@@ -1,0 +1,11 @@
+dnl SPDX-License-Identifier: MIT
+AC_DEFUN([INTEROP_CHECK_VERBS], [
+AC_ARG_WITH([verbs], [AS_HELP_STRING([--without-verbs], [leave out the verbs plugin])])
+have_verbs=no
+AS_IF([test "$with_verbs" != no],
+      [PKG_CHECK_MODULES([VERBS], [libibverbs], [have_verbs=yes], [have_verbs=no])])
+AS_CASE([$with_verbs:$have_verbs],
+        [yes:no], [AC_MSG_ERROR([--with-verbs needs libibverbs (libibverbs-dev)])],
+        [:no], [AC_MSG_WARN([the verbs plugin is left out: install libibverbs-dev for it])])
+AM_CONDITIONAL([HAVE_VERBS], [test "$have_verbs" = yes])
+])
