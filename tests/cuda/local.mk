@@ -25,6 +25,13 @@ tests_cuda_bench_cuda_CPPFLAGS = $(CUDA_TEST_CPPFLAGS)
 tests_cuda_bench_cuda_LDADD = $(CUDA_RIG_LIBS)
 
 if HAVE_CHECK
+check_PROGRAMS += tests/cuda/test-wait
+TESTS += tests/cuda/test-wait
+tests_cuda_test_wait_SOURCES = tests/cuda/test-wait.c vendors/cuda/driver.c \
+	vendors/cuda/functions.c vendors/cuda/wait.c
+tests_cuda_test_wait_CPPFLAGS = $(CUDA_TEST_CPPFLAGS)
+tests_cuda_test_wait_LDADD = $(UNIT_LIBS)
+
 CUDA_TESTS = tests/cuda/test-kernels tests/cuda/test-memory tests/cuda/test-peer \
 	tests/cuda/test-queue tests/cuda/test-rungs
 check_PROGRAMS += $(CUDA_TESTS)
