@@ -90,7 +90,7 @@ void text_append(char *text, size_t size, const char *separator, const char *ite
 bool text_list_contains(const char *const *list, const char *item)
 {
     for (; list && *list; list++)
-        if (strcmp(*list, item) == 0)
+        if (strcasecmp(*list, item) == 0)
             return true;
     return false;
 }

@@ -25,7 +25,7 @@ void text_vformat(char *text, size_t size, const char *format, va_list arguments
 /* Appends `item`, after `separator` unless `text` is empty. An empty item adds nothing. */
 void text_append(char *text, size_t size, const char *separator, const char *item);
 
-/* Whether a list that ends with NULL, and may be NULL, holds `item`. */
+/* Whether a list that ends with NULL, and may be NULL, holds `item` in either case. */
 bool text_list_contains(const char *const *list, const char *item);
 
 /* Reads a small file's first line. On failure, returns -errno and leaves `text` empty. */

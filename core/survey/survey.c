@@ -52,7 +52,7 @@ static int check_named(const struct interop_report *report, const char *id, bool
     char cause[TEXT_LINE_SIZE] = "";
     for (size_t i = 0; i < (is_device ? report->device_count : report->memory_count); i++) {
         const char *found = is_device ? report->devices[i]->id : report->memories[i]->id;
-        if (strcmp(found, id) == 0)
+        if (strcasecmp(found, id) == 0)
             return 0;
         text_append(valid, sizeof valid, ", ", found);
     }

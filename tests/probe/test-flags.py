@@ -43,7 +43,7 @@ class Flags(programs.TestCase):
         self.assertEqual(values(document["plugins"], "name"), {"sim"})
 
     def test_filters(self):
-        filters = ["--device=sim:drop", "--device=sim:flip", "--memory=host", "--direction=Capture"]
+        filters = ["--device=sim:drop", "--device=SIM:Flip", "--memory=HOST", "--direction=Capture"]
         document = report(*simulated("honest,drop,flip"), *filters)
         self.assertCountEqual(
             [(path["device"], path["memory"], path["direction"]) for path in document["paths"]],
