@@ -7,9 +7,12 @@
 #include "plugin/plugin.h"
 #include "plugin/search.h"
 
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define LONGEST_OPTION 4096
 
@@ -63,7 +66,13 @@ int interop_runtime_add_plugin_path(struct interop_runtime *runtime, const char 
         return error_set(error, -EINVAL, "the runtime or the plugin path is NULL");
     if (stat(path, &status) != 0)
         return error_from_errno(error, "cannot use the plugin path '%s'", path);
-    const char *copy = arena_copy(&runtime->arena, path, strlen(path));
+    /* The application, or a plugin that is loaded earlier, may change the working directory. */
+    char directory[PATH_MAX] = "";
+    char absolute[2 * PATH_MAX];
+    if (path[0] != '/' && !getcwd(directory, sizeof directory))
+        return error_from_errno(error, "cannot use the relative plugin path '%s'", path);
+    snprintf(absolute, sizeof absolute, "%s%s%s", directory, *directory ? "/" : "", path);
+    const char *copy = arena_copy(&runtime->arena, absolute, strlen(absolute));
     if (copy)
         ARENA_APPEND(&runtime->arena, runtime->paths, runtime->path_count, copy);
     return check_stored(runtime, error);
