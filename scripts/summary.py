@@ -41,7 +41,7 @@ def add_test(totals: Totals, build: Path, test: str) -> None:
     result = re.search(r"^:global-test-result: (\w+)", read(build / f"{stem}.trs"), re.MULTILINE)
     verdict = result[1] if result else "NOT RUN"
     if verdict == "SKIP":
-        said = log.strip().splitlines()[:-1]  # the last line is automake's
+        said = log.replace("SKIP: ", "").strip().splitlines()[:-1]  # the last line is automake's
         totals.skips.append(f"{test}: {said[-1] if said else 'it gave no reason'}")
         return
     run, failed = count_cases(log)
