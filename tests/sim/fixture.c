@@ -2,7 +2,6 @@
 #include "sim/fixture.h"
 
 #include "base/clock.h"
-#include "base/error.h"
 
 #include <dlfcn.h>
 #include <interop/pattern.h>

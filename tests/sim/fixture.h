@@ -3,6 +3,7 @@
 #ifndef TESTS_SIM_FIXTURE_H
 #define TESTS_SIM_FIXTURE_H
 
+#include "base/error.h"
 #include "base/macros.h"
 #include "support/unit.h"
 

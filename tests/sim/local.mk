@@ -1,4 +1,3 @@
-if HAVE_CHECK
 check_LTLIBRARIES += tests/sim/libfixture.la
 tests_sim_libfixture_la_SOURCES = tests/sim/fixture.c tests/sim/fixture.h
 tests_sim_libfixture_la_CPPFLAGS = $(TEST_CPPFLAGS)
@@ -8,15 +7,23 @@ check_PROGRAMS += $(SIM_TABLE_TESTS)
 TESTS += $(SIM_TABLE_TESTS)
 THREAD_TESTS += tests/sim/test-memory tests/sim/test-queue
 
-tests_sim_test_memory_SOURCES = tests/sim/test_memory.c
+tests_sim_test_memory_SOURCES = tests/sim/test-memory.c
 tests_sim_test_memory_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_sim_test_memory_LDADD = tests/sim/libfixture.la $(UNIT_LIBS)
 
-tests_sim_test_queue_SOURCES = tests/sim/test_queue.c
+tests_sim_test_queue_SOURCES = tests/sim/test-queue.c
 tests_sim_test_queue_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_sim_test_queue_LDADD = tests/sim/libfixture.la $(UNIT_LIBS)
 
-tests_sim_test_registrar_SOURCES = tests/sim/test_registrar.c
+tests_sim_test_registrar_SOURCES = tests/sim/test-registrar.c
 tests_sim_test_registrar_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_sim_test_registrar_LDADD = tests/sim/libfixture.la $(UNIT_LIBS)
-endif
+
+check_PROGRAMS += tests/sim/test-cards
+TESTS += tests/sim/test-cards
+NATIVE_TESTS += tests/sim/test-cards
+tests_sim_test_cards_SOURCES = tests/sim/test-cards.c
+tests_sim_test_cards_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_sim_test_cards_LDADD = $(UNIT_LIBS)
+
+include tests/plugin/local.mk
