@@ -5,6 +5,7 @@
 build=$root/build
 
 # The loader refuses a plugin that others can write, so the caller's umask will not do.
+# Build `all` in a call of its own: it is a sub-make, which would race with other targets.
 build() {
     (umask 022 && make -C "$build" -s --no-print-directory -j"$(nproc)" "$@" >&2 </dev/null) || {
         say "make $1 failed"

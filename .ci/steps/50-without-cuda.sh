@@ -11,7 +11,8 @@ run_only "$(make_variable TREE_TESTS | xargs)"
 # Even with the toolkit, everything must start where there is no driver.
 build=$root/build
 prepare
-build all test-programs
+build all
+build test-programs
 find "$build" -type f -executable | while read -r file; do
     dynamic=$(readelf -d "$file" 2>/dev/null) || continue
     [[ $dynamic != *'library: [libcuda'* ]] || die 1 "$file lists libcuda as NEEDED"
