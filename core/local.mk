@@ -23,3 +23,6 @@ include core/topology/local.mk
 include core/survey/local.mk
 include core/report/local.mk
 include core/channel/local.mk
+include core/ipc/local.mk
+include core/stream/local.mk
+include core/roce/local.mk

@@ -2,3 +2,4 @@ include vendors/sim/local.mk
 include vendors/cuda/local.mk
 include vendors/verbs/local.mk
 include vendors/v4l2/local.mk
+include vendors/udp/local.mk

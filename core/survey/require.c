@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+#include <string.h>
+
 static bool counts(const struct interop_path_report *path,
                    const struct interop_survey_request *request)
 {
@@ -23,6 +25,9 @@ static int fail_path(const struct interop_path_report *path, enum interop_rung r
             text_format(detail, sizeof detail, ": it is %s: %s", interop_result_name(rung->result),
                         rung->reason);
     }
+    if (interop_rung_is_rdma(required) && strcmp(path->memory->id, HOST_MEMORY_ID) == 0)
+        text_append(detail, sizeof detail, "; ",
+                    "to ask of a GPU's memory alone, name that memory");
     return error_set(error, -ENOLINK, "%s of %s with memory %s does not enable %s or better%s",
                      interop_direction_name(path->direction), path->device->id, path->memory->id,
                      interop_rung_name(required), detail);

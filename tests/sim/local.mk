@@ -26,4 +26,3 @@ tests_sim_test_cards_SOURCES = tests/sim/test-cards.c
 tests_sim_test_cards_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_sim_test_cards_LDADD = $(UNIT_LIBS)
 
-include tests/plugin/local.mk

@@ -386,6 +386,9 @@ struct interop_plugin {
     const struct interop_registrar_ops *registrar;
     const struct interop_memory_ops *memory;
     const struct interop_queue_ops *queue;
+    const struct interop_share_ops *share;         /* <interop/plugin_share.h> */
+    const struct interop_resident_ops *resident;   /* <interop/plugin_resident.h> */
+    const struct interop_transport_ops *transport; /* <interop/plugin_transport.h> */
 };
 
 /* The one symbol that a plugin exports. It returns a static descriptor and does nothing else. */
