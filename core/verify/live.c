@@ -21,6 +21,14 @@ struct suspects {
     size_t count;
 };
 
+/* Here any bytes but the poison's pass, so those are what a read that does nothing must yield. */
+static struct view wary_of(const struct view *frame, const uint64_t *poison)
+{
+    struct view wary = *frame;
+    wary.unread_nonce = poison;
+    return wary;
+}
+
 static bool collect_suspects(void *context, struct piece piece)
 {
     struct suspects *suspects = context;
@@ -59,7 +67,8 @@ static int find_suspects(const struct view *frame, struct suspects *suspects,
     size_t count = 0;
     for (size_t i = 0; i < frame->plan->count; i++)
         count += list_ends(frame->plan, frame->plan->spans[i], ends + count);
-    return view_walk(frame, ends, count, collect_suspects, suspects, error);
+    const struct view wary = wary_of(frame, &suspects->poison);
+    return view_walk(&wary, ends, count, collect_suspects, suspects, error);
 }
 
 /* Keeps the suspects that hold `poison` after another transfer. */
@@ -78,11 +87,12 @@ static enum interop_result try_again(const struct interop_probe *probe, struct v
     if (view_flush(frame, error) < 0)
         return INTEROP_RESULT_READBACK_FAILED;
 
+    const struct view wary = wary_of(frame, &poison);
     suspects->poison = poison;
     suspects->count = 0;
     for (size_t i = 0; i < count; i++) {
         const struct interop_span byte = span_of_run(suspects->offsets[i], 1);
-        if (view_walk(frame, &byte, 1, collect_suspects, suspects, error) < 0)
+        if (view_walk(&wary, &byte, 1, collect_suspects, suspects, error) < 0)
             return INTEROP_RESULT_READBACK_FAILED;
     }
     return INTEROP_RESULT_DELIVERED;
@@ -147,8 +157,9 @@ enum interop_result live_judge(const struct interop_probe *probe, struct view *f
                                uint64_t poison, struct interop_fault *fault,
                                struct interop_error *error)
 {
+    const struct view wary = wary_of(frame, &poison);
     struct interop_comparison found;
-    if (view_compare(frame, poison, &found, error) < 0)
+    if (view_compare(&wary, poison, &found, error) < 0)
         return INTEROP_RESULT_READBACK_FAILED;
 
     enum interop_result result = INTEROP_RESULT_DELIVERED;

@@ -10,8 +10,8 @@
 
 /* Below this, setting a kernel up costs more than it saves. */
 #define KERNEL_LEAST_WORDS 8
-/* Each run of a sparse span misses the cache, so several are requested at once. */
-#define PREFETCH_RUNS 16
+/* Each run of a sparse span misses the cache, so ask ahead; not far, as they share a set. */
+#define PREFETCH_RUNS 4
 
 static const struct pattern_kernels *best_kernels(void)
 {

@@ -44,8 +44,13 @@ static int read_bytes(const struct view *view, uint64_t offset, uint8_t *bytes, 
 {
     if (!view->io.read)
         return error_set(error, -EINVAL, "the %s's IO has no read hook", view->name);
-    /* No pattern holds zeros, so a hook that copies nothing cannot pass on an earlier read. */
-    memset(bytes, 0, length);
+    /* A hook that copies nothing must leave bytes that fail. No pattern holds zeros. */
+    const struct interop_span run = span_of_run(offset, length);
+    if (view->unread_nonce)
+        interop_pattern_fill(address_pointer(pointer_address(bytes) - offset), &run,
+                             *view->unread_nonce);
+    else
+        memset(bytes, 0, length);
     return CALL_HOOK(error, &view->io, read, view->io.context, view->address + offset, bytes,
                      length);
 }

@@ -17,6 +17,8 @@ struct view {
     uint64_t guard; /* the bytes in use on each side */
     /* Why a seeding could not be checked. It is kept, since its row of the table comes later. */
     struct interop_error blindness;
+    /* If set, what a read leaves unwritten holds this nonce's pattern, not zeros. */
+    const uint64_t *unread_nonce;
 };
 
 /* `plan` must outlive the view. There is nothing to release. */
