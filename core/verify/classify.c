@@ -163,6 +163,9 @@ static enum interop_fault_kind decide(const struct census *census, uint64_t firs
     const bool moved =
         bytes[DISPLACED] > 0 && (census->plan->sampled || bytes[DISPLACED] >= bytes[UNKNOWN] / 4);
     const bool lost = bytes[ARRIVED] > 0 && missing > 0 && bytes[UNKNOWN] <= missing / 8;
+    /* A lone word is too short to name an older pattern, so a wrong one counts as lost. */
+    const bool lost_sample =
+        census->plan->sampled && bytes[UNKNOWN] > WORD_BYTES / 2 && bytes[UNKNOWN] < bytes[ARRIVED];
     const bool saw_all = bytes[ARRIVED] + missing + bytes[DISPLACED] + bytes[UNKNOWN] == all;
 
     const struct {
@@ -177,7 +180,7 @@ static enum interop_fault_kind decide(const struct census *census, uint64_t firs
         {moved, INTEROP_FAULT_SWAPPED},
         {bytes[ARRIVED] == 0 && bytes[OLDER] > bytes[UNKNOWN], INTEROP_FAULT_STALE},
         {lost && saw_all && census->arrived_end <= first_bad_offset, INTEROP_FAULT_TRUNCATED},
-        {lost, INTEROP_FAULT_HOLE},
+        {lost || lost_sample, INTEROP_FAULT_HOLE},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         if (rows[i].applies)

@@ -9,15 +9,19 @@
 #include "base/error.h"
 #include "base/macros.h"
 
-/* More than chance leaves in the rows of any picture. Past it, the probe fails. */
-#define MAX_SUSPECTS 1024
+#include <stdlib.h>
+
+/* Room for far more suspects than chance leaves. When it is full, the probe fails at once. */
+#define LEAST_SUSPECTS 256
+#define BYTES_PER_SUSPECT 64
 
 static const uint64_t other_poisons[] = {INTEROP_PATTERN_SPOIL, INTEROP_PATTERN_POISON,
                                          INTEROP_PATTERN_INVERSE};
 
 struct suspects {
     uint64_t poison;
-    uint32_t offsets[MAX_SUSPECTS];
+    uint32_t *offsets;
+    size_t capacity;
     size_t count;
 };
 
@@ -32,10 +36,10 @@ static struct view wary_of(const struct view *frame, const uint64_t *poison)
 static bool collect_suspects(void *context, struct piece piece)
 {
     struct suspects *suspects = context;
-    for (uint64_t i = 0; i < piece.length && suspects->count < MAX_SUSPECTS; i++)
+    for (uint64_t i = 0; i < piece.length && suspects->count < suspects->capacity; i++)
         if (piece.data[i] == interop_pattern_byte(suspects->poison, piece.offset + i))
             suspects->offsets[suspects->count++] = (uint32_t)(piece.offset + i);
-    return suspects->count < MAX_SUSPECTS;
+    return suspects->count < suspects->capacity;
 }
 
 /* The bytes of a span that its whole words do not vouch for. Returns how many spans they make. */
@@ -67,6 +71,14 @@ static int find_suspects(const struct view *frame, struct suspects *suspects,
     size_t count = 0;
     for (size_t i = 0; i < frame->plan->count; i++)
         count += list_ends(frame->plan, frame->plan->spans[i], ends + count);
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += ends[i].length * ends[i].count;
+    suspects->capacity = LEAST_SUSPECTS + bytes / BYTES_PER_SUSPECT;
+    suspects->offsets = calloc(suspects->capacity, sizeof *suspects->offsets);
+    if (!suspects->offsets)
+        return error_no_memory(error);
+
     const struct view wary = wary_of(frame, &suspects->poison);
     return view_walk(&wary, ends, count, collect_suspects, suspects, error);
 }
@@ -98,30 +110,31 @@ static enum interop_result try_again(const struct interop_probe *probe, struct v
     return INTEROP_RESULT_DELIVERED;
 }
 
+static struct interop_fault describe_ends(const struct plan *plan, const struct suspects *suspects)
+{
+    uint64_t first = INTEROP_NO_OFFSET;
+    for (size_t i = 0; i < suspects->count; i++)
+        first = min_u64(first, suspects->offsets[i]);
+    const bool at_end = first + suspects->count == plan->end;
+    return (struct interop_fault){at_end ? INTEROP_FAULT_TRUNCATED : INTEROP_FAULT_HOLE,
+                                  (int64_t)first, suspects->count};
+}
+
 static enum interop_result judge_ends(const struct interop_probe *probe, struct view *frame,
                                       uint64_t poison, struct interop_fault *fault,
                                       struct interop_error *error)
 {
     struct suspects suspects = {.poison = poison};
-    if (find_suspects(frame, &suspects, error) < 0)
-        return INTEROP_RESULT_READBACK_FAILED;
-    for (size_t i = 0;
-         i < COUNT_OF(other_poisons) && suspects.count > 0 && suspects.count < MAX_SUSPECTS; i++) {
-        const enum interop_result result =
-            try_again(probe, frame, &suspects, poison ^ other_poisons[i], error);
-        if (result != INTEROP_RESULT_DELIVERED)
-            return result;
-    }
-    if (suspects.count == 0)
-        return INTEROP_RESULT_DELIVERED;
-
-    uint64_t first = INTEROP_NO_OFFSET;
-    for (size_t i = 0; i < suspects.count; i++)
-        first = min_u64(first, suspects.offsets[i]);
-    const bool at_end = first + suspects.count == frame->plan->end;
-    *fault = (struct interop_fault){at_end ? INTEROP_FAULT_TRUNCATED : INTEROP_FAULT_HOLE,
-                                    (int64_t)first, suspects.count};
-    return INTEROP_RESULT_DELIVERED;
+    enum interop_result result = find_suspects(frame, &suspects, error) < 0
+                                     ? INTEROP_RESULT_READBACK_FAILED
+                                     : INTEROP_RESULT_DELIVERED;
+    for (size_t i = 0; i < COUNT_OF(other_poisons) && result == INTEROP_RESULT_DELIVERED; i++)
+        if (suspects.count > 0 && suspects.count < suspects.capacity)
+            result = try_again(probe, frame, &suspects, poison ^ other_poisons[i], error);
+    if (result == INTEROP_RESULT_DELIVERED && suspects.count > 0)
+        *fault = describe_ends(frame->plan, &suspects);
+    free(suspects.offsets);
+    return result;
 }
 
 struct remainder {

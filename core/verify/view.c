@@ -197,6 +197,8 @@ int view_compare(const struct view *view, uint64_t nonce, struct interop_compari
 
 int view_challenge_compare(const struct view *view, uint64_t nonce, struct interop_error *error)
 {
+    if (!view->io.compare)
+        return 0;
     const struct interop_span start =
         span_of_run(0, min_u64(view->plan->spans[0].length, WORD_BYTES));
     struct interop_comparison found = EMPTY_COMPARISON;
