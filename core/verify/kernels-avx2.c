@@ -32,8 +32,8 @@ AVX2_INLINE __m256i each_word(uint64_t value)
 AVX2_INLINE struct generator generator_at(uint64_t nonce, uint64_t index)
 {
     const uint64_t step = INTEROP_PATTERN_STEP;
-    const __m256i lanes =
-        _mm256_setr_epi64x(0, (long long)step, (long long)(2 * step), (long long)(3 * step));
+    const uint64_t steps[VECTOR_WORDS] = {0, step, 2 * step, 3 * step};
+    const __m256i lanes = _mm256_loadu_si256((const void *)steps);
     const uint64_t first = (nonce & INTEROP_PATTERN_KEY_MASK) + (index + 1) * step;
     return (struct generator){_mm256_add_epi64(each_word(first), lanes),
                               _mm256_set1_epi8((char)(nonce >> 56))};

@@ -5,7 +5,6 @@
 #include "base/macros.h"
 #include "verify/pattern.h"
 
-#include <interop/format.h>
 #include <inttypes.h>
 
 #define PAGE_BYTES UINT64_C(4096)
