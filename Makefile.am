@@ -22,7 +22,7 @@ dist_pkgdata_DATA =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE docs
 # configure runs `rm -f core`, which fails on our directory and leaves this behind.
 DISTCLEANFILES = confdefs.h
 

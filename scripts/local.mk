@@ -1,5 +1,4 @@
 EXTRA_DIST += \
-	docs/contributing.md \
 	dev packages.txt .clang-format .clang-tidy ruff.toml \
 	scripts/build.sh scripts/lint scripts/packages.sh scripts/packages.txt \
 	scripts/summary.py scripts/tidy.py \

@@ -5,8 +5,8 @@ prepare
 umask 022
 export CCACHE_BASEDIR=$build
 build distcheck TESTS="$(make_variable TREE_TESTS | xargs)" \
-    DISTCHECK_CONFIGURE_FLAGS="-q --enable-werror CC='ccache clang' CFLAGS=-O0" 2>&1 |
-    sed "/cannot remove 'core'/d"
+    DISTCHECK_CONFIGURE_FLAGS="-q --enable-werror CC='ccache clang' CFLAGS=-O0" \
+    2>"$build/distcheck.txt" || die 1 "$(tail -n 80 "$build/distcheck.txt")"
 
 if git rev-parse --git-dir >/dev/null 2>&1; then
     tarball=$build/$(make_variable distdir).tar.gz
