@@ -6,7 +6,7 @@ run_only "$(make_variable TREE_TESTS | xargs)"
 ! grep -rlE --include='*.Po' --include='*.Plo' '/cuda[a-z_]*\.h' "$build" ||
     die 1 "those were compiled against the toolkit's headers"
 "$build/probes/interop-probe" --simulate=honest --frame-size 65536 --device sim:honest \
-    --require rdma-dmabuf --require-verified >/dev/null
+    --memory sim:gpu --require rdma-dmabuf --require-verified >/dev/null
 
 # Even with the toolkit, everything must start where there is no driver.
 build=$root/build
