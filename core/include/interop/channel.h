@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A channel moves frames between a device and a memory over the best rung that it has proved, and
+ * keeps checking by content while it runs.
+ *
+ *   capture: acquire a frame, read it, release it
+ *   playout: acquire an empty frame, write it, submit it
+ *
+ * Every function but close may be called from any thread at any time. Several frames can be held
+ * at once, and given back in any order. None of them allocates, or waits longer than its timeout,
+ * whatever the device does. Once a channel has failed, acquire, submit and drain return the cause:
+ * -ENODEV if the device is gone, -ENOLINK if no rung delivers any more.
+ */
+#ifndef INTEROP_CHANNEL_H
+#define INTEROP_CHANNEL_H
+
+#include <interop/format.h>
+#include <interop/memory.h>
+#include <interop/verify.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define INTEROP_CHANNEL_DEFAULT_DEPTH 4U
+#define INTEROP_CHANNEL_MAX_DEPTH 64U
+
+/* What happens when frames come faster than they are taken. */
+enum interop_policy {
+    INTEROP_POLICY_BACK_PRESSURE = 0, /* the faster side waits */
+    INTEROP_POLICY_NEWEST_WINS = 1,   /* a frame that still waits is dropped for a newer one */
+};
+
+#define INTEROP_CHANNEL_REQUIRE_VERIFIED 0x1U /* use a rung on `delivered` alone */
+#define INTEROP_CHANNEL_SHAREABLE 0x2U        /* other processes can map the frames */
+#define INTEROP_CHANNEL_NO_WATCHDOG 0x4U
+
+struct interop_channel;
+
+/* The library may add members at the end. */
+struct interop_demotion {
+    enum interop_rung from;
+    enum interop_rung to;
+    uint64_t sequence; /* of the frame that failed its check */
+    const char *reason;
+};
+
+struct interop_channel_request {
+    uint32_t struct_size;
+    enum interop_direction direction; /* required */
+    const char *device;               /* required: "v4l2:video0" */
+    const char *memory;               /* default: "host" */
+    /* Default: 3840x2160:v210. The device may choose another; see interop_channel_format(). */
+    struct interop_format format;
+    uint32_t depth; /* the frames in the pool */
+    enum interop_policy policy;
+    uint32_t rungs; /* INTEROP_RUNG_BIT of each rung that may be used; default: all */
+    uint32_t flags; /* INTEROP_CHANNEL_* */
+    /* Optional. Called on the channel's thread, so it must not wait for the channel or close it. */
+    void (*demoted)(void *context, const struct interop_demotion *demotion);
+    void *context;
+};
+
+/* At every moment, offered = delivered + dropped + failed + in_flight. */
+struct interop_channel_stats {
+    uint32_t struct_size;
+    enum interop_rung rung;
+    enum interop_result result; /* of the rung's proof */
+    uint32_t demotions;
+    uint64_t offered;   /* captured by the device, or submitted for playout */
+    uint64_t delivered; /* acquired by the application, or read by the device */
+    uint64_t dropped;   /* for a newer frame */
+    uint64_t failed;    /* in the transfer, or in the watchdog's check */
+    uint64_t in_flight;
+    uint64_t checked; /* passed the watchdog's check */
+    uint64_t suspect; /* failed it, or were played out between the last that passed and that one */
+};
+
+/*
+ * Probes the path in a worker, then proves every frame of the pool in this process. Fails with
+ * -EINVAL for a bad request, -ENODEV for an unknown id, and -ENOLINK if no rung that the request
+ * allows is enabled; the message then gives each one's cause. Release with interop_channel_close().
+ */
+int interop_channel_open(struct interop_runtime *runtime,
+                         const struct interop_channel_request *request,
+                         struct interop_channel **channel, struct interop_error *error);
+/*
+ * Stops the device, discards what is in flight, and ends the life of every frame. If a driver does
+ * not answer within the runtime's timeout, it returns, and the pool stays allocated until it does.
+ */
+void interop_channel_close(struct interop_channel *channel);
+
+/* What the device really uses. It never changes. */
+const struct interop_format *interop_channel_format(const struct interop_channel *channel);
+
+/*
+ * Lends the next captured frame, or an empty one for playout. All work on it has ended, so the CPU
+ * and any stream may use it at once. Fails with -ETIMEDOUT if there is none in time; 0 never waits.
+ */
+int interop_channel_acquire(struct interop_channel *channel, uint32_t timeout_ms,
+                            const struct interop_frame **frame, struct interop_error *error);
+
+/*
+ * These two give a frame back, once the work now queued on `stream` has ended. The host does not
+ * wait for that. Pass INTEROP_NO_STREAM if nothing is queued; host memory ignores the stream.
+ * -EINVAL: the frame is not one that is held. After any other result, it is no longer held.
+ */
+
+/* Playout. Frames go out in the order submitted. A timeout of 0 only queues the frame; any other
+ * also waits until it has gone out, and fails with -EIO if it failed, or with -ETIMEDOUT. */
+int interop_channel_submit(struct interop_channel *channel, const struct interop_frame *frame,
+                           void *stream, uint32_t timeout_ms, struct interop_error *error);
+/* Ends the use of a captured frame, or discards a playout frame. */
+int interop_channel_release(struct interop_channel *channel, const struct interop_frame *frame,
+                            void *stream, struct interop_error *error);
+
+/* Playout: waits until no frame is in flight. */
+int interop_channel_drain(struct interop_channel *channel, uint32_t timeout_ms,
+                          struct interop_error *error);
+
+/* Polls readable while acquire would not wait. The channel owns it: do not read or close it. */
+int interop_channel_fd(struct interop_channel *channel);
+
+/* Set stats->struct_size first. */
+int interop_channel_get_stats(struct interop_channel *channel, struct interop_channel_stats *stats,
+                              struct interop_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A memory is where frames live: "host", "cuda:0". A place in it is a 64-bit address, which is a
+ * pointer's value in host memory and a CUdeviceptr in CUDA memory. As with memcpy(), the caller
+ * answers for the range. Every function is thread-safe, and returns when its work is done.
+ */
+#ifndef INTEROP_MEMORY_H
+#define INTEROP_MEMORY_H
+
+#include <interop/runtime.h>
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Where a function takes a native stream (a CUstream, so NULL is the default stream): none. */
+#define INTEROP_NO_STREAM ((void *)UINTPTR_MAX)
+
+struct interop_memory;
+
+/* One frame in some memory. The library owns it, and may add members at its end. */
+struct interop_frame {
+    struct interop_memory *memory;
+    uint64_t address;
+    void *host; /* the same bytes for the CPU, or NULL */
+    struct interop_format format;
+    uint64_t sequence;     /* counts from 0; a gap is a frame that was lost */
+    uint64_t timestamp_ns; /* CLOCK_MONOTONIC */
+};
+
+/* A NULL id is "host". Fails with -ENODEV for an unknown one. Release with interop_memory_close().
+ */
+int interop_memory_open(struct interop_runtime *runtime, const char *id,
+                        struct interop_memory **memory, struct interop_error *error);
+/* Frees what is still allocated. Not for the memory of a frame, which belongs to its source. */
+void interop_memory_close(struct interop_memory *memory);
+
+const char *interop_memory_id(const struct interop_memory *memory);
+bool interop_memory_is_host(const struct interop_memory *memory);
+
+/* `address` is aligned to INTEROP_ALIGNMENT. Freeing any other address does nothing. */
+int interop_memory_allocate(struct interop_memory *memory, uint64_t length, uint64_t *address,
+                            struct interop_error *error);
+void interop_memory_free(struct interop_memory *memory, uint64_t address);
+
+int interop_memory_read(const struct interop_memory *memory, uint64_t address, void *destination,
+                        uint64_t length, struct interop_error *error);
+int interop_memory_write(const struct interop_memory *memory, uint64_t address, const void *source,
+                         uint64_t length, struct interop_error *error);
+
+/* The pattern of <interop/pattern.h>, in place. A difference is data, not an error. */
+int interop_memory_fill(const struct interop_memory *memory, uint64_t frame,
+                        const struct interop_span *span, uint64_t nonce,
+                        struct interop_error *error);
+int interop_memory_compare(const struct interop_memory *memory, uint64_t frame,
+                           const struct interop_span *span, uint64_t nonce,
+                           struct interop_comparison *comparison, struct interop_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

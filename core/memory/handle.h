@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* The inside of a public memory handle. */
+#ifndef CORE_MEMORY_HANDLE_H
+#define CORE_MEMORY_HANDLE_H
+
+#include "memory/memory.h"
+
+#include <interop/memory.h>
+
+struct interop_memory {
+    struct memory memory;
+    pthread_mutex_t mutex; /* guards the list */
+    struct handle_allocation *allocations;
+};
+
+#endif
