@@ -70,7 +70,8 @@ void trial_run(struct interop_runtime *runtime, const struct trial *trial,
     if (route_attach(&route, &frames, verdict) != 0)
         goto destroy_frames;
     route_prove(&route, trial->quick, verdict);
-    if (trial->measure_rate && verdict_passed(verdict))
+    if (trial->measure_rate && verdict_passed(verdict) &&
+        !(route.device.identity.flags & INTEROP_PACED))
         measure_rate(&route, outcome);
 
     route_detach(&route);

@@ -132,6 +132,9 @@ enum interop_device_kind {
 #define INTEROP_SIMULATED 0x1U
 /* A playout probe would show on a physical output, so it runs only when the user asks. */
 #define INTEROP_ON_AIR 0x2U
+/* A video signal clocks its frames. A transfer's time says nothing of the bus, so it has no rate.
+ */
+#define INTEROP_PACED 0x4U
 
 /* What a device and a memory both say of themselves. */
 struct interop_identity {
@@ -228,7 +231,8 @@ struct interop_registrar_ops {
     /*
      * Playout: copies part of the frame that the device received last into host memory. It must
      * come from the device, by another route than the transfer's, and never from a pinned region.
-     * No frame is in flight during the call.
+     * No frame is in flight during the call. Between start() and stop() it may answer -EOPNOTSUPP,
+     * which says nothing about the path.
      */
     int32_t (*readback)(void *handle, uint64_t offset, void *destination, uint64_t length,
                         struct interop_error *error);
