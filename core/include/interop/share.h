@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Sharing frames between processes. A publisher owns a bounded pool, and lends its buffers to
+ * subscribers, which find it by name. A lease belongs to a connection: it ends when the subscriber
+ * has released the buffer and its work on it has finished, or when the subscriber dies.
+ *
+ * A publisher is thread-safe. A subscriber belongs to one thread at a time. Neither survives
+ * fork(). A wait that reaches its deadline fails with -ETIMEDOUT; a timeout of 0 only looks.
+ */
+#ifndef INTEROP_SHARE_H
+#define INTEROP_SHARE_H
+
+#include <interop/buffer.h>
+#include <interop/control.h>
+#include <interop/runtime.h>
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define INTEROP_MAX_SLOTS 128
+/* Buffers of the application's own memory that one publisher can have lent at once. */
+#define INTEROP_MAX_WRAPPED 128
+/* Subscribers and importers of one publisher. */
+#define INTEROP_MAX_PEERS 64
+#define INTEROP_MAX_NAME 255
+
+/* About zero-copy. The stricter side decides; `required` against `disabled` fails. */
+enum interop_share_policy {
+    INTEROP_SHARE_PREFERRED = 0,
+    INTEROP_SHARE_DISABLED = 1,
+    INTEROP_SHARE_REQUIRED = 2,
+};
+
+enum interop_delivery {
+    INTEROP_DELIVERY_LOSSLESS =
+        0,                       /* every frame, in order: a slow subscriber slows the publisher */
+    INTEROP_DELIVERY_NEWEST = 1, /* a frame that was not taken is replaced by the next */
+};
+
+/* One connection, as either side sees it. The caller sets struct_size. */
+struct interop_share_route {
+    uint32_t struct_size;
+    bool zero_copy;
+    uint32_t user;    /* the other side's */
+    uint32_t leases;  /* buffers that the subscriber has not given back */
+    uint64_t dropped; /* frames that newest-only delivery has skipped */
+    char reason[256]; /* why this route */
+};
+
+/* ---- Publishing ---- */
+
+struct interop_publisher;
+
+struct interop_publisher_options {
+    uint32_t struct_size;
+    const char *name;             /* see <interop/control.h>. NULL: a random one, for exports */
+    const char *memory;           /* NULL: "host" */
+    struct interop_format format; /* required; its size is a slot's */
+    uint32_t slots;               /* 0: 8 */
+    uint32_t max_leases;          /* that a newest-only subscriber may have in hand. 0: 2 */
+    enum interop_share_policy policy;
+    uint32_t allowed_user_count; /* other users, who always get copies */
+    const uint32_t *allowed_users;
+    const struct interop_control_ops *control; /* NULL: interop_control_socket() */
+};
+
+/* Fails with -EADDRINUSE while a live publisher has the name. */
+int interop_publisher_create(struct interop_runtime *runtime,
+                             const struct interop_publisher_options *options,
+                             struct interop_publisher **publisher, struct interop_error *error);
+/*
+ * Frees the name, withdraws the exports and tells the subscribers that no frame follows. Then waits
+ * until no peer needs this process: every copy is fetched, and all wrapped memory is back. It may
+ * be called again after a timeout. Publishing then fails with -ESHUTDOWN.
+ */
+int interop_publisher_shutdown(struct interop_publisher *publisher, uint32_t timeout_ms,
+                               struct interop_error *error);
+/* Waits for no peer. Those of the pool's buffers that they hold stay valid. Not from a callback. */
+void interop_publisher_destroy(struct interop_publisher *publisher);
+
+/* Waits for a free slot. Release the buffer with interop_buffer_release(), published or not. */
+int interop_publisher_allocate(struct interop_publisher *publisher, uint32_t timeout_ms,
+                               struct interop_buffer **buffer, struct interop_error *error);
+
+/* Memory of the application's own. */
+struct interop_wrap {
+    uint32_t struct_size;
+    const void *pointer;
+    const char *memory; /* NULL: the publisher's. It may also be "host". */
+    struct interop_tensor tensor;
+    void *stream;        /* on which the work that fills it is queued */
+    uint32_t timeout_ms; /* for a free slot */
+    /* Called once if the wrap succeeds, when nobody uses the memory: on a thread of the publisher,
+     * with no lock held. It may call the publisher, but not wait for it. */
+    void (*release)(void *context);
+    void *context;
+};
+
+/* Makes a written buffer of it: in place if it can be exported, else by a copy into the pool. */
+int interop_publisher_wrap(struct interop_publisher *publisher, const struct interop_wrap *wrap,
+                           struct interop_buffer **buffer, struct interop_error *error);
+
+/*
+ * Lends a written buffer to every subscriber, once. It never waits, not even for the writer's
+ * stream, and calls no driver, so a stream's callback may do it. The caller keeps its reference.
+ */
+int interop_publisher_publish(struct interop_publisher *publisher, struct interop_buffer *buffer,
+                              struct interop_error *error);
+
+int interop_publisher_await_subscribers(struct interop_publisher *publisher, uint32_t count,
+                                        uint32_t timeout_ms, struct interop_error *error);
+/* Describes peer `index`, counted from 0, or fails with -ENOENT past the last. */
+int interop_publisher_route(struct interop_publisher *publisher, uint32_t index,
+                            struct interop_share_route *route, struct interop_error *error);
+uint32_t interop_publisher_free_slots(struct interop_publisher *publisher);
+
+/* ---- Subscribing ---- */
+
+struct interop_subscriber;
+
+struct interop_subscriber_options {
+    uint32_t struct_size;
+    const char *name;
+    const char *memory; /* NULL: the publisher's if this process has it, else "host" */
+    enum interop_delivery delivery;
+    enum interop_share_policy policy;
+    uint32_t wait_ms; /* for a publisher to appear */
+    const struct interop_control_ops *control;
+};
+
+/*
+ * Connects, and proves the route. Fails with -ECONNREFUSED if there is no publisher, -EACCES if it
+ * does not admit this user, and -EOPNOTSUPP if zero-copy is required and cannot be had.
+ */
+int interop_subscriber_create(struct interop_runtime *runtime,
+                              const struct interop_subscriber_options *options,
+                              struct interop_subscriber **subscriber, struct interop_error *error);
+/* The connection ends with the last of its buffers, once the work on them has finished. */
+void interop_subscriber_destroy(struct interop_subscriber *subscriber);
+
+/*
+ * Takes the next frame. With a timeout of 0 on the zero-copy route it makes no system call; a copy
+ * can take half a second more than the timeout. After the last frame it fails with -ESHUTDOWN if
+ * the publisher ended, and with -EOWNERDEAD if it died. -ENOBUFS: max_leases are in hand.
+ */
+int interop_subscriber_receive(struct interop_subscriber *subscriber, uint32_t timeout_ms,
+                               struct interop_buffer **buffer, struct interop_error *error);
+/* Polls readable while receive has something to say. Only poll it: the subscriber owns it. */
+int interop_subscriber_fd(struct interop_subscriber *subscriber);
+
+const struct interop_format *interop_subscriber_format(const struct interop_subscriber *subscriber);
+const char *interop_subscriber_memory(const struct interop_subscriber *subscriber);
+int interop_subscriber_route(struct interop_subscriber *subscriber,
+                             struct interop_share_route *route, struct interop_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
