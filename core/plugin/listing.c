@@ -18,7 +18,6 @@ void identity_clean(struct interop_identity *identity)
     clean_in_place(identity->driver, sizeof identity->driver);
     clean_in_place(identity->pci_address, sizeof identity->pci_address);
     clean_in_place(identity->uuid, sizeof identity->uuid);
-    identity->flags &= INTEROP_SIMULATED | INTEROP_ON_AIR;
 }
 
 static int finish_entry(int status, uint32_t index, struct interop_identity *identity,

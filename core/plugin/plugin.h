@@ -43,7 +43,7 @@ int plugin_find_device(struct plugin *plugin, const char *name, struct interop_d
 int plugin_find_memory(struct plugin *plugin, const char *name, struct interop_memory_info *info,
                        struct interop_error *error);
 
-/* Terminates and cleans every string, and drops unknown flags. */
+/* Terminates and cleans every string. */
 void identity_clean(struct interop_identity *identity);
 
 #endif

@@ -173,7 +173,7 @@ static void bench_whole_run(void)
     bench_race(subjects, COUNT_OF(subjects), RUN_ROUNDS);
     printf("A whole run, with the devices of this machine\n");
     bench_print_row("interop-probe", subjects[0].median_seconds * 1e3, "ms",
-                    "starting and ending a GPU process", subjects[1].median_seconds * 1e3);
+                    "a process that only starts the GPU, if any", subjects[1].median_seconds * 1e3);
 }
 
 int main(int count, char **arguments)

@@ -132,8 +132,7 @@ enum interop_device_kind {
 #define INTEROP_SIMULATED 0x1U
 /* A playout probe would show on a physical output, so it runs only when the user asks. */
 #define INTEROP_ON_AIR 0x2U
-/* A video signal clocks its frames. A transfer's time says nothing of the bus, so it has no rate.
- */
+/* A video signal clocks its frames, so a transfer's time says nothing and no rate is measured. */
 #define INTEROP_PACED 0x4U
 
 /* What a device and a memory both say of themselves. */
