@@ -36,7 +36,7 @@ def pci(address):
 
 
 def built_plugin(path):
-    """A copy that the loader trusts of a test plugin, such as "tests/lab/.libs/qemu.so"."""
+    """Copies a .so from the build tree to where the loader trusts it, whoever built it."""
     directory = Path("/lab/plugins")
     directory.mkdir(exist_ok=True)
     copy = directory / Path(path).name

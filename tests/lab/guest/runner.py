@@ -32,13 +32,17 @@ class Journal(unittest.TestResult):
         print(f"{outcome:7} {time.monotonic() - self.started:5.1f} s  {test.id()}")
         if detail:
             print(detail)
+        entry = {"test": test.id(), "outcome": outcome, "reports": reports}
         with JOURNAL.open("a") as file:
-            print(json.dumps({"test": test.id(), "outcome": outcome, "reports": reports}), file=file)
+            file.write(json.dumps(entry) + "\n")
         reports.clear()
 
     def startTest(self, test):
         self.started = time.monotonic()
         signal.alarm(TEST_DEADLINE_SECONDS)
+
+    # The classes' set-up and clean-up get a deadline of their own.
+    stopTest = startTest
 
     def addSuccess(self, test):
         self.record(test, "passed")

@@ -3,9 +3,9 @@
 
 import os
 import select
-import subprocess
 import sys
 import time
+from subprocess import PIPE, Popen
 
 from common import LabError
 from machines import BAR_SIZE, DEVICES, DISK_BYTES, MACHINES
@@ -68,9 +68,11 @@ def relay(output):
 
 
 def console_tail(exchange):
-    log = exchange / "console.log"
-    lines = log.read_text(errors="replace").splitlines() if log.exists() else []
-    return "\n".join(["the end of the guest's console:", *lines[-CONSOLE_TAIL_LINES:]])
+    lines = ["the last words of the guest's console and of QEMU:"]
+    for log in sorted(exchange.glob("*.log")):
+        tail = log.read_text(errors="replace").splitlines()[-CONSOLE_TAIL_LINES:]
+        lines += [f"  {log.stem}: {line}" for line in tail]
+    return "\n".join(lines)
 
 
 def boot(machine, kernel, image, exchange, script):
@@ -80,7 +82,10 @@ def boot(machine, kernel, image, exchange, script):
     with disk.open("wb") as file:
         file.truncate(DISK_BYTES)
     command = command_line(machine, kernel, image, exchange, disk)
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as qemu:
+    with (
+        (exchange / "qemu.log").open("w") as log,
+        Popen(command, stdin=PIPE, stdout=PIPE, stderr=log) as qemu,
+    ):
         try:
             relay(qemu.stdout)
         except LabError as error:
