@@ -1,0 +1,1 @@
+include tests/roce/resident.mk
