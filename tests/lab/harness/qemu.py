@@ -12,7 +12,7 @@ from machines import BAR_SIZE, DEVICES, DISK_BYTES, MACHINES
 
 BOOT_DEADLINE_SECONDS = 1200
 SILENCE_DEADLINE_SECONDS = 300
-CONSOLE_TAIL_LINES = 30
+CONSOLE_TAIL_LINES = 60
 KERNEL_ARGUMENTS = (
     "console=ttyS0 quiet loglevel=5 panic=-1 oops=panic mitigations=off no_timer_check "
     "tsc=reliable cryptomgr.notests"
@@ -81,7 +81,8 @@ def boot(machine, kernel, image, exchange, script):
     disk = image.with_name(f"{machine}.disk")
     with disk.open("wb") as file:
         file.truncate(DISK_BYTES)
-    command = command_line(machine, kernel, image, exchange, disk)
+    # QEMU must not outlive us, even if we are killed.
+    command = ["setpriv", "--pdeathsig=KILL", *command_line(machine, kernel, image, exchange, disk)]
     with (
         (exchange / "qemu.log").open("w") as log,
         Popen(command, stdin=PIPE, stdout=PIPE, stderr=log) as qemu,
