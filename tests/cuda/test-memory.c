@@ -68,8 +68,9 @@ static void expect_dmabuf(struct rig_buffer buffer, uint64_t length)
         return;
     }
     MUST(status);
-    ck_assert_uint_eq(offset, INTEROP_ALIGNMENT);
-    ck_assert_int_ge(lseek(fd, 0, SEEK_END), (off_t)length);
+    const uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+    ck_assert_uint_eq(offset, 0);
+    ck_assert_uint_eq((uint64_t)lseek(fd, 0, SEEK_END), round_up(length - INTEROP_ALIGNMENT, page));
     ck_assert_int_eq(fcntl(fd, F_GETFD), FD_CLOEXEC);
     close(fd);
 }

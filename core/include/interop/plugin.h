@@ -180,13 +180,9 @@ struct interop_open_reply {
 /* One frame's memory, as pin() receives it. It stays valid and unchanged until unpin(). */
 struct interop_region {
     uint32_t struct_size;
-    int32_t dmabuf_fd; /* on rdma-dmabuf, else -1. The core owns it. */
-    /*
-     * Where the frame starts in the dma-buf. It is 0 for host memory, since some kernel interfaces
-     * take no offset, and usually not 0 for a provider's memory.
-     */
-    uint64_t dmabuf_offset;
-    uint64_t address; /* in the memory's own address space, aligned to INTEROP_ALIGNMENT */
+    int32_t dmabuf_fd;      /* on rdma-dmabuf, else -1. The core owns it. */
+    uint64_t dmabuf_offset; /* where the frame starts in it. Honour it, or refuse the pin. */
+    uint64_t address;       /* in the memory's own address space, aligned to INTEROP_ALIGNMENT */
     uint64_t length;
     void *host;       /* the same bytes for the CPU, or NULL. Always set on the two host rungs. */
     void *own_memory; /* the handle of the memory, if this very plugin provides it, else NULL */
@@ -286,7 +282,8 @@ struct interop_memory_ops {
 
     /*
      * Exports `length` bytes at `address`, which is aligned and lies in the allocation. The caller
-     * owns `fd`; `offset` is where `address` lies in it. -EOPNOTSUPP: say which side lacks it.
+     * owns `fd`; `offset` is where `address` lies in it. Make that 0 if you can, since V4L2 takes
+     * no other. -EOPNOTSUPP: say which side lacks it.
      */
     int32_t (*export_dmabuf)(void *memory, void *allocation, uint64_t address, uint64_t length,
                              int32_t *fd, uint64_t *offset, struct interop_error *error);
