@@ -32,3 +32,5 @@ probes_interop_probe_CPPFLAGS = $(PROBES_CPPFLAGS)
 probes_interop_probe_SOURCES = probes/probe/main.c
 probes_interop_probe_LDADD = probes/libprobe.la libinterop.la
 probes_interop_probe_LDFLAGS = $(PROGRAM_LINK_FLAGS)
+
+include probes/pipe/local.mk

@@ -29,6 +29,7 @@ int interop_runtime_create(struct interop_runtime **runtime, struct interop_erro
         free(made);
         return error_no_memory(error);
     }
+    made->references = 1;
     made->timeout_ms = INTEROP_DEFAULT_TIMEOUT_MS;
     pthread_mutex_init(&made->mutex, NULL);
     *runtime = made;
@@ -38,6 +39,21 @@ int interop_runtime_create(struct interop_runtime **runtime, struct interop_erro
 void interop_runtime_destroy(struct interop_runtime *runtime)
 {
     if (!runtime)
+        return;
+    /* The log's context may end with the caller's reference. */
+    if (runtime->references > 1)
+        runtime->log = NULL;
+    runtime_release(runtime);
+}
+
+void runtime_retain(struct interop_runtime *runtime)
+{
+    runtime->references++;
+}
+
+void runtime_release(struct interop_runtime *runtime)
+{
+    if (--runtime->references > 0)
         return;
     while (runtime->plugins) {
         struct plugin *plugin = runtime->plugins;

@@ -7,6 +7,7 @@
 
 #include <interop/runtime.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 #define PLUGIN_NAME_SIZE 32
 /* "PLUGIN:NAME" */
@@ -29,10 +30,15 @@ struct interop_runtime {
     interop_log_function *log;
     void *log_context;
     struct parallel *parallel;
+    atomic_uint references;
 
     pthread_mutex_t mutex; /* guards the rest */
     struct plugin *plugins;
 };
+
+/* For a thread that a stuck driver may keep alive past interop_runtime_destroy(). */
+void runtime_retain(struct interop_runtime *runtime);
+void runtime_release(struct interop_runtime *runtime);
 
 void runtime_log(const struct interop_runtime *runtime, enum interop_log_level level,
                  const char *format, ...) __attribute__((format(printf, 3, 4)));

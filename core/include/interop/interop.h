@@ -3,8 +3,10 @@
 #ifndef INTEROP_INTEROP_H
 #define INTEROP_INTEROP_H
 
+#include <interop/channel.h>
 #include <interop/error.h>
 #include <interop/format.h>
+#include <interop/memory.h>
 #include <interop/report.h>
 #include <interop/runtime.h>
 #include <interop/survey.h>
