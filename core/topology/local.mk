@@ -1,0 +1,21 @@
+pkginclude_HEADERS += core/include/interop/topology.h
+libcore_la_SOURCES += \
+	core/topology/config_space.c core/topology/config_space.h \
+	core/topology/file.c core/topology/file.h \
+	core/topology/identity.c core/topology/identity.h \
+	core/topology/lines.c core/topology/lines.h \
+	core/topology/link.c core/topology/link.h \
+	core/topology/lspci.c core/topology/lspci.h \
+	core/topology/lspci_assemble.c \
+	core/topology/lspci_record.c \
+	core/topology/lspci_tree.c \
+	core/topology/notes.c core/topology/notes.h \
+	core/topology/pci.c core/topology/pci.h \
+	core/topology/rules.c core/topology/rules.h \
+	core/topology/snapshot.c core/topology/snapshot.h \
+	core/topology/source.c core/topology/source.h \
+	core/topology/span.c core/topology/span.h \
+	core/topology/sysfs.c core/topology/sysfs.h \
+	core/topology/system.c core/topology/system.h \
+	core/topology/topology.c \
+	core/topology/wording.c core/topology/wording.h

@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: MIT */
+#include "topology/lspci.h"
+
+#include "base/error.h"
+#include "base/macros.h"
+#include "topology/file.h"
+#include "topology/lines.h"
+
+#include <string.h>
+
+#define MOST_MENTIONS 262144U
+#define LONGEST_CLASS_NAME 64
+
+struct reader {
+    struct pci_list *list;
+    struct lines lines;
+    struct lspci_record record;
+    struct lspci_tree tree;
+};
+
+/* "19:00.0 3D controller: NVIDIA ..."; other tools start a line with an address too. */
+static const char *heading_of(const char *line, uint64_t *id)
+{
+    const char *rest = text_after(pci_scan_address(line, id), " ");
+    const char *colon = rest ? strchr(rest, ':') : NULL;
+    const bool has_class =
+        colon && colon - rest < LONGEST_CLASS_NAME && (colon[1] == ' ' || !colon[1]);
+    return has_class ? rest : NULL;
+}
+
+static int read_line(struct reader *reader, struct interop_error *error)
+{
+    const char *line = reader->lines.text;
+    uint64_t id = 0;
+    const char *heading = heading_of(line, &id);
+    if (heading) {
+        reader->record = (struct lspci_record){.function = pci_add(reader->list, id)};
+        if (!reader->record.function)
+            return error_no_memory(error);
+        reader->record.function->line = reader->lines.number;
+        lspci_read_heading(reader->list->arena, reader->record.function, heading);
+        return 0;
+    }
+    if (lspci_is_tree_line(line))
+        return lspci_read_tree_line(reader->list, &reader->tree, line, reader->lines.number, error);
+    /* After another command, such as `lspci -vvv | grep ACSCtl`, details are anybody's. */
+    if (strstr(line, "lspci"))
+        reader->record.function = NULL;
+    if (!reader->record.function)
+        return 0;
+    return lspci_read_detail(reader->list->arena, &reader->record, line, error);
+}
+
+static int refuse_other_format(const char *bytes, size_t size, struct interop_error *error)
+{
+    static const struct {
+        size_t offset;
+        const char *magic;
+        const char *advice;
+    } formats[] = {
+        {0, "\x1f\x8b", "it is compressed with gzip; unpack it first"},
+        {0, "\xfd\x37zXZ", "it is compressed with xz; unpack it first"},
+        {0, "\x28\xb5\x2f\xfd", "it is compressed with zstd; unpack it first"},
+        {0, "PK\x03\x04", "it is a zip archive or an office document; give the text in it"},
+        {257, "ustar", "it is a tar archive; unpack it, and give the directory"},
+        {0, "{\\rtf", "it is rich text; save it as plain text"},
+        {0, "%PDF", "it is a PDF; give the text in it"},
+    };
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        const size_t length = strlen(formats[i].magic);
+        if (size >= formats[i].offset + length &&
+            memcmp(bytes + formats[i].offset, formats[i].magic, length) == 0)
+            return error_set(error, -EINVAL, "%s", formats[i].advice);
+    }
+    return 0;
+}
+
+static int read_lines(struct reader *reader, struct interop_error *error)
+{
+    while (lines_next(&reader->lines)) {
+        const int status = read_line(reader, error);
+        if (status != 0) {
+            error_prefix(error, "line %zu", reader->lines.number);
+            return status;
+        }
+        if (reader->list->count > MOST_MENTIONS)
+            return error_set(error, -EFBIG, "it lists more than %u functions", MOST_MENTIONS);
+    }
+    return lspci_finish_tree(&reader->tree, error);
+}
+
+int lspci_read(struct pci_list *list, const void *bytes, size_t size, struct interop_error *error)
+{
+    struct reader reader = {.list = list};
+    int status = file_check_size(size, error);
+    if (status == 0)
+        status = refuse_other_format(bytes, size, error);
+    if (status != 0)
+        return status;
+    lines_start(&reader.lines, bytes, size);
+    status = read_lines(&reader, error);
+    if (status != 0)
+        return status;
+    if (list->count == 0)
+        return error_set(error, -EINVAL, "it %s; give the output of " LSPCI_COMMANDS,
+                         size ? "lists no PCI function" : "is empty");
+    return lspci_assemble(list, error);
+}
