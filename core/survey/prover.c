@@ -156,6 +156,14 @@ void prover_judge(struct prover *prover, uint32_t slot, uint64_t nonce,
         interop_probe_capture(&probe, verdict);
 }
 
+void prover_prove(struct prover *prover, uint32_t slot, struct interop_verdict *verdict)
+{
+    const uint64_t nonce = interop_pattern_nonce();
+    prover_judge(prover, slot, nonce, verdict);
+    if (verdict_passed(verdict))
+        prover_judge(prover, slot, nonce ^ INTEROP_PATTERN_INVERSE, verdict);
+}
+
 void route_prove(struct route *route, bool quick, struct interop_verdict *verdict)
 {
     struct prover prover;
@@ -166,10 +174,7 @@ void route_prove(struct route *route, bool quick, struct interop_verdict *verdic
     if (prover_open(&prover, route, quick, &verdict->error) != 0)
         return;
     for (uint32_t slot = 0; slot < route->frames->slot_count; slot++) {
-        const uint64_t nonce = interop_pattern_nonce();
-        prover_judge(&prover, slot, nonce, verdict);
-        if (verdict_passed(verdict))
-            prover_judge(&prover, slot, nonce ^ INTEROP_PATTERN_INVERSE, verdict);
+        prover_prove(&prover, slot, verdict);
         if (!verdict_passed(verdict))
             break;
     }

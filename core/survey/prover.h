@@ -23,10 +23,12 @@ void prover_judge(struct prover *prover, uint32_t slot, uint64_t nonce,
                   struct interop_verdict *verdict);
 
 /*
- * Judges every slot twice, and gives the first verdict that fails, or else the last. The second
- * pattern is the inverse of the first, so that no byte passes by chance, and some drivers fill a
- * buffer properly on its first use alone.
+ * Judges a slot twice. The second pattern is the inverse of the first, so that no byte passes by
+ * chance, and some drivers fill a buffer properly on its first use alone.
  */
+void prover_prove(struct prover *prover, uint32_t slot, struct interop_verdict *verdict);
+
+/* Proves every slot, and gives the first verdict that fails, or else the last. */
 void route_prove(struct route *route, bool quick, struct interop_verdict *verdict);
 
 static inline bool verdict_passed(const struct interop_verdict *verdict)

@@ -107,7 +107,8 @@ int interop_channel_acquire(struct interop_channel *channel, uint32_t timeout_ms
  */
 
 /* Playout. Frames go out in the order submitted. A timeout of 0 only queues the frame; any other
- * also waits until it has gone out, and fails with -EIO if it failed, or with -ETIMEDOUT. */
+ * also waits until it has gone out, and fails with -EIO if it failed, -ECANCELED if it was dropped,
+ * or -ETIMEDOUT. */
 int interop_channel_submit(struct interop_channel *channel, const struct interop_frame *frame,
                            void *stream, uint32_t timeout_ms, struct interop_error *error);
 /* Ends the use of a captured frame, or discards a playout frame. */

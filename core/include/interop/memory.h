@@ -49,6 +49,11 @@ int interop_memory_read(const struct interop_memory *memory, uint64_t address, v
 int interop_memory_write(const struct interop_memory *memory, uint64_t address, const void *source,
                          uint64_t length, struct interop_error *error);
 
+/* Between any two memories, or within one. The ranges must not overlap. */
+int interop_memory_copy(const struct interop_memory *to_memory, uint64_t to,
+                        const struct interop_memory *from_memory, uint64_t from, uint64_t length,
+                        struct interop_error *error);
+
 /* The pattern of <interop/pattern.h>, in place. A difference is data, not an error. */
 int interop_memory_fill(const struct interop_memory *memory, uint64_t frame,
                         const struct interop_span *span, uint64_t nonce,

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: MIT */
+/* What the application calls on an open channel. */
+#include "base/error.h"
+#include "base/macros.h"
+#include "channel/lane.h"
+#include "channel/state.h"
+
+#include <string.h>
+
+static int refuse_null(struct interop_error *error)
+{
+    return error_set(error, -EINVAL, "the channel or another argument is NULL");
+}
+
+static int require_playout(const struct interop_channel *channel, struct interop_error *error)
+{
+    if (!channel)
+        return refuse_null(error);
+    if (!channel_is_playout(channel))
+        return error_set(error, -EINVAL, "that is for playout; a captured frame is released");
+    return 0;
+}
+
+const struct channel_frame *channel_frame_at(const struct interop_channel *channel, uint32_t slot)
+{
+    return slot < channel->request.depth ? &channel->slots[slot].lent : NULL;
+}
+
+const struct channel_frame *channel_find_frame(const struct interop_channel *channel,
+                                               const struct interop_frame *frame)
+{
+    const uint64_t offset = pointer_address(frame) - pointer_address(channel->slots);
+    const uint64_t slot = offset / sizeof(struct slot);
+    const bool is_ours = offset % sizeof(struct slot) == 0 && slot < channel->request.depth;
+    return is_ours ? &channel->slots[slot].lent : NULL;
+}
+
+enum interop_direction channel_direction(const struct interop_channel *channel)
+{
+    return channel->request.direction;
+}
+
+const struct interop_format *interop_channel_format(const struct interop_channel *channel)
+{
+    return channel ? &channel->format : NULL;
+}
+
+int interop_channel_acquire(struct interop_channel *channel, uint32_t timeout_ms,
+                            const struct interop_frame **frame, struct interop_error *error)
+{
+    struct slot *slot = NULL;
+    if (!channel || !frame)
+        return refuse_null(error);
+    const int status = exchange_acquire(&channel->exchange, timeout_ms, &slot, error);
+    *frame = status == 0 ? &slot->lent.frame : NULL;
+    return status;
+}
+
+static int give_back(struct interop_channel *channel, const struct interop_frame *frame,
+                     void *stream, bool filled, uint32_t timeout_ms, struct interop_error *error)
+{
+    const struct channel_frame *lent = channel_find_frame(channel, frame);
+    if (!lent)
+        return error_set(error, -EINVAL, "the frame is not one of this channel's");
+    struct slot *slot = &channel->slots[lent->slot];
+    const bool gated = stream != INTEROP_NO_STREAM && slot_memory(slot)->queue &&
+                       exchange_is_held(&channel->exchange, slot);
+    const int status = gated ? lane_record(slot, stream, error) : 0;
+    if (status == 0)
+        return exchange_give_back(&channel->exchange, slot, gated, filled, timeout_ms, error);
+    /* Its content may be unfinished, so it must not go out. */
+    exchange_give_back(&channel->exchange, slot, false, false, 0, NULL);
+    return error_recode(error, status == -EINVAL ? -EIO : status);
+}
+
+int interop_channel_submit(struct interop_channel *channel, const struct interop_frame *frame,
+                           void *stream, uint32_t timeout_ms, struct interop_error *error)
+{
+    const int status = require_playout(channel, error);
+    return status ? status : give_back(channel, frame, stream, true, timeout_ms, error);
+}
+
+int interop_channel_release(struct interop_channel *channel, const struct interop_frame *frame,
+                            void *stream, struct interop_error *error)
+{
+    return channel ? give_back(channel, frame, stream, false, 0, error) : refuse_null(error);
+}
+
+int interop_channel_drain(struct interop_channel *channel, uint32_t timeout_ms,
+                          struct interop_error *error)
+{
+    const int status = require_playout(channel, error);
+    return status ? status : exchange_drain(&channel->exchange, timeout_ms, error);
+}
+
+int interop_channel_fd(struct interop_channel *channel)
+{
+    return channel ? exchange_fd(&channel->exchange) : -EINVAL;
+}
+
+int interop_channel_get_stats(struct interop_channel *channel, struct interop_channel_stats *stats,
+                              struct interop_error *error)
+{
+    if (!channel || !stats)
+        return refuse_null(error);
+    if (stats->struct_size < SIZE_THROUGH(struct interop_channel_stats, suspect))
+        return error_set(error, -EINVAL, "set the struct_size of the stats to their sizeof");
+    struct interop_channel_stats now = exchange_stats(&channel->exchange);
+    now.struct_size = stats->struct_size;
+    memcpy(stats, &now, min_u64(stats->struct_size, sizeof now));
+    return 0;
+}

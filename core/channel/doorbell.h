@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* Waking one thread, with no system call while it is busy. */
+#ifndef CORE_CHANNEL_DOORBELL_H
+#define CORE_CHANNEL_DOORBELL_H
+
+#include <interop/error.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+/* Starts zeroed. It learns when spinning does not pay, as at video rates or on a busy machine. */
+struct spinner {
+    atomic_uint misses;
+    atomic_uint rest;
+};
+
+static inline void spinner_relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+/* Spins for some microseconds at most, and returns whether `flag` is set. Thread-safe. */
+bool spinner_wait(struct spinner *spinner, const atomic_bool *flag);
+
+struct doorbell {
+    atomic_bool rung;
+    atomic_bool sleeping;
+    int fd;
+    struct spinner spinner;
+};
+
+/* Needs doorbell_destroy() even if it fails. */
+int doorbell_init(struct doorbell *doorbell, struct interop_error *error);
+void doorbell_destroy(struct doorbell *doorbell);
+/* From any thread. */
+void doorbell_ring(struct doorbell *doorbell);
+/* Waits for a ring since the last wait, or for `fd`, which may be -1. True if `fd` woke it. */
+bool doorbell_wait(struct doorbell *doorbell, int fd, int timeout_ms);
+
+#endif

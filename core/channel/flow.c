@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+#include "channel/flow.h"
+
+#include <errno.h>
+
+#define MOST_FAILURES_IN_A_ROW 8
+
+void flow_raise_alarm(struct interop_channel *channel, const struct slot *slot,
+                      const struct interop_error *error)
+{
+    channel->flow.alarm = *error;
+    channel->flow.alarm_sequence = slot->lent.frame.sequence;
+}
+
+/* No other rung would cure these. */
+static bool is_lack_of_signal(int code)
+{
+    return code == -ETIMEDOUT || code == -ENOLINK || code == -ENODATA;
+}
+
+int flow_count_failure(struct interop_channel *channel, const struct slot *slot,
+                       const struct interop_error *error)
+{
+    if (error->code == -ENODEV)
+        return -ENODEV;
+    if (channel->flow.failures_in_a_row == 0)
+        runtime_log(channel->runtime, INTEROP_LOG_WARNING, "%s: a frame failed: %s",
+                    channel->device, error->message);
+    if (++channel->flow.failures_in_a_row >= MOST_FAILURES_IN_A_ROW &&
+        !is_lack_of_signal(error->code))
+        flow_raise_alarm(channel, slot, error);
+    return 0;
+}

@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: MIT */
+/* Opening and closing a channel: the request, and the start and end of its thread. */
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/macros.h"
+#include "base/sized.h"
+#include "base/thread.h"
+#include "channel/climb.h"
+#include "channel/engine.h"
+#include "survey/survey.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define ALL_RUNGS (INTEROP_RUNG_BIT(RUNG_LIMIT) - INTEROP_RUNG_BIT(INTEROP_RUNG_RDMA_DMABUF))
+#define ALL_FLAGS                                                                                  \
+    (INTEROP_CHANNEL_REQUIRE_VERIFIED | INTEROP_CHANNEL_SHAREABLE | INTEROP_CHANNEL_NO_WATCHDOG)
+
+static int check_request(const struct interop_channel_request *request, struct interop_error *error)
+{
+    const struct rule {
+        bool broken;
+        const char *text;
+    } rules[] = {
+        {!request->device || !*request->device, "needs a device"},
+        {request->device && strlen(request->device) >= ID_SIZE, "has too long a device id"},
+        {request->memory && strlen(request->memory) >= ID_SIZE, "has too long a memory id"},
+        {!interop_direction_name(request->direction), "needs a direction: capture or playout"},
+        {request->depth > INTEROP_CHANNEL_MAX_DEPTH, "has a depth above 64"},
+        {(unsigned)request->policy > INTEROP_POLICY_NEWEST_WINS, "has an unknown policy"},
+        {(request->rungs & ~ALL_RUNGS) != 0, "has an unknown rung; use INTEROP_RUNG_BIT()"},
+        {(request->flags & ~ALL_FLAGS) != 0, "has an unknown flag"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (rules[i].broken)
+            return error_set(error, -EINVAL, "the channel request %s", rules[i].text);
+    return 0;
+}
+
+static int take_request(struct interop_channel_request *copy,
+                        const struct interop_channel_request *request, struct interop_error *error)
+{
+    int status = sized_copy(copy, sizeof *copy, request,
+                            SIZE_THROUGH(struct interop_channel_request, context),
+                            "the channel request", error);
+    if (status == 0)
+        status = check_request(copy, error);
+    if (status != 0)
+        return status;
+    const struct interop_survey_request asked = {.struct_size = sizeof asked,
+                                                 .format = copy->format};
+    struct interop_survey_request settled;
+    status = survey_take_request(&settled, &asked, error);
+    copy->format = settled.format;
+    copy->memory = copy->memory ? copy->memory : HOST_MEMORY_ID;
+    copy->depth = copy->depth ? copy->depth : INTEROP_CHANNEL_DEFAULT_DEPTH;
+    copy->rungs = copy->rungs ? copy->rungs : ALL_RUNGS;
+    return status;
+}
+
+/* Needs destroy() even if it fails. */
+static int init(struct interop_channel *channel, struct interop_runtime *runtime,
+                const struct interop_channel_request *request, struct interop_error *error)
+{
+    runtime_retain(runtime);
+    channel->runtime = runtime;
+    channel->request = *request;
+    text_format(channel->device, sizeof channel->device, "%s", request->device);
+    text_format(channel->memory_id, sizeof channel->memory_id, "%s", request->memory);
+    channel->request.device = channel->device;
+    channel->request.memory = channel->memory_id;
+    pthread_mutex_init(&channel->life.mutex, NULL);
+    condition_init(&channel->life.changed);
+    const int bell = doorbell_init(&channel->doorbell, error);
+    const int exchange = exchange_init(&channel->exchange, request->direction, channel->slots,
+                                       request->depth, &channel->doorbell, error);
+    return exchange ? exchange : bell;
+}
+
+static void destroy(struct interop_channel *channel)
+{
+    exchange_destroy(&channel->exchange);
+    doorbell_destroy(&channel->doorbell);
+    pthread_cond_destroy(&channel->life.changed);
+    pthread_mutex_destroy(&channel->life.mutex);
+    runtime_release(channel->runtime);
+    free(channel);
+}
+
+/* Returns whether the application has given up on the channel. */
+static bool enter_phase(struct life *life, enum phase phase)
+{
+    pthread_mutex_lock(&life->mutex);
+    life->phase = phase;
+    const bool abandoned = life->abandoned;
+    pthread_cond_broadcast(&life->changed);
+    pthread_mutex_unlock(&life->mutex);
+    return abandoned;
+}
+
+static void *live(void *context)
+{
+    struct interop_channel *channel = context;
+    if (engine_open(channel, &channel->life.error) == 0) {
+        enter_phase(&channel->life, PHASE_OPEN);
+        engine_run(channel);
+    }
+    engine_close(channel);
+    if (enter_phase(&channel->life, PHASE_ENDED))
+        destroy(channel);
+    return NULL;
+}
+
+/*
+ * Waits while the engine is in `phase`, giving each of its steps the runtime's timeout. If that
+ * runs out, the channel is the engine's to free, and `phase` is returned.
+ */
+static enum phase outwait(struct interop_channel *channel, enum phase phase)
+{
+    struct life *life = &channel->life;
+    const uint64_t patience = channel->runtime->timeout_ms * NS_PER_MS;
+    life->heartbeat_ns = clock_now_ns();
+    pthread_mutex_lock(&life->mutex);
+    while (life->phase == phase && clock_now_ns() < life->heartbeat_ns + patience)
+        condition_wait_until(&life->changed, &life->mutex, life->heartbeat_ns + patience);
+    const enum phase reached = life->phase;
+    if (reached == phase) {
+        life->abandoned = life->closing = true;
+        pthread_detach(life->thread);
+    }
+    pthread_mutex_unlock(&life->mutex);
+    if (reached == PHASE_ENDED)
+        pthread_join(life->thread, NULL);
+    return reached;
+}
+
+static int await_opening(struct interop_channel *channel, const char *device,
+                         struct interop_error *error)
+{
+    const uint32_t timeout_ms = channel->runtime->timeout_ms;
+    const enum phase phase = outwait(channel, PHASE_OPENING);
+    if (phase == PHASE_OPEN)
+        return 0;
+    if (phase == PHASE_OPENING)
+        return error_set(error, -ETIMEDOUT, "%s did not answer within %u ms while it was proved",
+                         device, timeout_ms);
+    const int status = error_negative(channel->life.error.code);
+    if (error)
+        *error = channel->life.error;
+    destroy(channel);
+    return status;
+}
+
+int interop_channel_open(struct interop_runtime *runtime,
+                         const struct interop_channel_request *request,
+                         struct interop_channel **channel, struct interop_error *error)
+{
+    struct interop_channel_request taken;
+    if (!runtime || !channel)
+        return error_set(error, -EINVAL, "the runtime or the place for the channel is NULL");
+    *channel = NULL;
+    int status = take_request(&taken, request, error);
+    if (status != 0)
+        return status;
+    struct interop_channel *made = aligned_alloc(_Alignof(struct interop_channel), sizeof *made);
+    if (!made)
+        return error_no_memory(error);
+    memset(made, 0, sizeof *made);
+    status = init(made, runtime, &taken, error);
+    if (status == 0)
+        status = climb_survey(made, error);
+    if (status == 0)
+        status = thread_start(&made->life.thread, "interop-channel", live, made, error);
+    if (status != 0) {
+        destroy(made);
+        return status;
+    }
+    status = await_opening(made, taken.device, error);
+    if (status == 0)
+        *channel = made;
+    return status;
+}
+
+void interop_channel_close(struct interop_channel *channel)
+{
+    if (!channel)
+        return;
+    channel->life.closing = true;
+    doorbell_ring(&channel->doorbell);
+    if (outwait(channel, PHASE_OPEN) == PHASE_ENDED)
+        destroy(channel);
+}

@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: MIT */
+/* Playout: the application -> pending (copy) -> the device (sample) -> the application. */
+#include "base/clock.h"
+#include "channel/climb.h"
+#include "channel/flow.h"
+#include "channel/lane.h"
+
+#include <errno.h>
+
+/* Newest-wins keeps the device busy with no more than this, since they can no longer be dropped. */
+#define NEWEST_IN_DEVICE 2
+
+static void discard(struct interop_channel *channel, struct slot *slot, enum fate fate)
+{
+    slot->filled = slot->prepared = false;
+    exchange_settle(&channel->exchange, slot, fate);
+}
+
+/* Returns whether the frame may count as delivered. */
+static bool sample(struct interop_channel *channel, struct slot *slot, bool *confirmed,
+                   struct interop_error *error)
+{
+    const int status = sampler_check(&channel->sampler, &channel->port, slot, confirmed, error);
+    if (status == 0)
+        return true;
+    *confirmed = false;
+    if (status == -EOPNOTSUPP || status == -EBUSY) {
+        runtime_log(channel->runtime, INTEROP_LOG_INFO, "%s: playout is not watched: %s",
+                    channel->device, error->message);
+        channel->sampler.enabled = false;
+        return true;
+    }
+    flow_raise_alarm(channel, slot, error);
+    exchange_count_suspects(&channel->exchange, channel->flow.unconfirmed);
+    return false;
+}
+
+static int complete(struct interop_channel *channel, const struct port_completion *completion,
+                    struct interop_error *error)
+{
+    struct flow *flow = &channel->flow;
+    struct slot *slot = completion->slot;
+    const bool is_sampled = flow->sampled == slot;
+    bool confirmed = false;
+    flow->sampled = is_sampled ? NULL : flow->sampled;
+    flow->unconfirmed += completion->status == 0;
+    if (completion->status != 0 || (is_sampled && !sample(channel, slot, &confirmed, error))) {
+        discard(channel, slot, FATE_FAILED);
+        slot_list_add(&channel->pending, slot);
+        return completion->status ? flow_count_failure(channel, slot, error) : 0;
+    }
+    flow->failures_in_a_row = 0;
+    flow->has_worked = flow->has_worked || confirmed || !channel->sampler.enabled;
+    flow->unconfirmed = confirmed ? 0 : flow->unconfirmed;
+    slot->filled = false;
+    exchange_publish(&channel->exchange, slot, confirmed);
+    return 0;
+}
+
+static bool device_has_room(struct interop_channel *channel)
+{
+    struct flow *flow = &channel->flow;
+    if (flow->sampled && clock_now_ns() > flow->sample_deadline) {
+        runtime_log(channel->runtime, INTEROP_LOG_INFO,
+                    "%s: playout is not watched: the device keeps its last frame", channel->device);
+        channel->sampler.enabled = false;
+        flow->sampled = NULL;
+    }
+    return flow_is_open(channel) && !flow->sampled &&
+           (!channel_keeps_newest(channel) || channel->port.queue.count < NEWEST_IN_DEVICE);
+}
+
+static int feed(struct interop_channel *channel, uint32_t index, struct interop_error *error)
+{
+    struct slot *slot = channel->pending.slots[index];
+    slot->prepared = false;
+    if (port_submit(&channel->port, slot, error) != 0) {
+        discard(channel, slot, FATE_FAILED);
+        return flow_count_failure(channel, slot, error);
+    }
+    slot_list_take(&channel->pending, index);
+    const uint64_t now = clock_now_ns();
+    if (sampler_wants(&channel->sampler, now)) {
+        channel->flow.sampled = slot;
+        channel->flow.sample_deadline = now + channel->runtime->timeout_ms * NS_PER_MS / 2;
+    }
+    return 0;
+}
+
+/* Copies start in any order, but frames go to the device in the order submitted. */
+static int send_frames(struct interop_channel *channel, struct interop_error *error)
+{
+    const struct slot_list *pending = &channel->pending;
+    bool is_next = true;
+    int status = 0;
+    for (uint32_t i = 0; status == 0 && i < pending->count;) {
+        struct slot *slot = pending->slots[i];
+        if (slot->filled && slot->proved && !slot->prepared && slot_is_at_rest(slot)) {
+            slot->prepared = true;
+            if (route_has_bounce(&channel->route))
+                status = lane_bounce(slot, &channel->route, error);
+        }
+        if (status == 0 && is_next && slot->prepared && !slot->busy && device_has_room(channel)) {
+            status = feed(channel, i, error);
+            continue;
+        }
+        is_next = is_next && !slot->filled;
+        i++;
+    }
+    return status;
+}
+
+/* Only a frame that is ready to go displaces older ones, or a slow copy would starve the device. */
+static void drop_older_frames(struct interop_channel *channel)
+{
+    bool has_newer = false;
+    for (uint32_t i = channel->pending.count; i-- > 0;) {
+        struct slot *slot = channel->pending.slots[i];
+        if (slot->filled && has_newer)
+            discard(channel, slot, FATE_DROPPED);
+        has_newer = has_newer || (slot->prepared && !slot->busy);
+    }
+}
+
+static void publish_empty_slots(struct interop_channel *channel)
+{
+    for (uint32_t i = 0; i < channel->pending.count;) {
+        const struct slot *slot = channel->pending.slots[i];
+        if (!slot->filled && slot->proved && slot_is_at_rest(slot) && !channel->flow.alarm.code)
+            exchange_publish(&channel->exchange, slot_list_take(&channel->pending, i), false);
+        else
+            i++;
+    }
+}
+
+static int advance(struct interop_channel *channel, struct interop_error *error)
+{
+    const int status = send_frames(channel, error);
+    if (channel_keeps_newest(channel))
+        drop_older_frames(channel);
+    publish_empty_slots(channel);
+    return status;
+}
+
+static void reclaim(struct interop_channel *channel)
+{
+    struct slot_list *queue = &channel->port.queue;
+    for (uint32_t i = 0; i < queue->count; i++)
+        discard(channel, queue->slots[i], FATE_FAILED);
+    slot_list_move(&channel->pending, queue);
+    channel->flow.sampled = NULL;
+    /* Empty slots are proved now, with the rest, so that the flow need not pause for each. */
+    if (channel->flow.alarm.code)
+        exchange_recall(&channel->exchange, &channel->pending);
+}
+
+const struct flow_ops playout_flow = {complete, advance, reclaim};

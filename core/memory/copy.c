@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: MIT */
+/* A blocking copy between any two memories. */
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/macros.h"
+#include "memory/handle.h"
+
+#include <stdlib.h>
+
+#define CHUNK_BYTES (UINT64_C(8) << 20)
+#define NAP_NS 10000
+
+static int copy_within(const struct memory *memory, uint64_t to, uint64_t from, uint64_t length,
+                       struct interop_error *error)
+{
+    const uint64_t deadline = clock_deadline(memory->runtime->timeout_ms);
+    void *stream = NULL;
+    int status = CALL_HOOK(error, memory->queue, stream_create, memory->handle, &stream);
+    if (status != 0)
+        return status;
+    status = CALL_HOOK(error, memory->queue, copy, memory->handle, stream, INTEROP_COPY_WITHIN, to,
+                       from, length);
+    while (status == 0 && clock_now_ns() < deadline &&
+           CALL_HOOK(NULL, memory->queue, stream_query, memory->handle, stream) == -EAGAIN)
+        clock_sleep_ns(NAP_NS);
+    if (status == 0)
+        status = CALL_HOOK(error, memory->queue, stream_query, memory->handle, stream);
+    memory->queue->stream_destroy(memory->handle, stream);
+    return status == -EAGAIN ? error_set(error, -ETIMEDOUT, "%s does not finish a copy", memory->id)
+                             : status;
+}
+
+static int copy_through_host(const struct memory *to_memory, uint64_t to,
+                             const struct memory *from_memory, uint64_t from, uint64_t length,
+                             struct interop_error *error)
+{
+    void *chunk = malloc(min_u64(length, CHUNK_BYTES));
+    int status = chunk ? 0 : error_no_memory(error);
+    for (uint64_t done = 0; status == 0 && done < length; done += CHUNK_BYTES) {
+        const uint64_t part = min_u64(length - done, CHUNK_BYTES);
+        status = memory_read(from_memory, from + done, chunk, part, error);
+        if (status == 0)
+            status = memory_write(to_memory, to + done, chunk, part, error);
+    }
+    free(chunk);
+    return status;
+}
+
+int interop_memory_copy(const struct interop_memory *to_memory, uint64_t to,
+                        const struct interop_memory *from_memory, uint64_t from, uint64_t length,
+                        struct interop_error *error)
+{
+    if (!to_memory || !to || !from_memory || !from)
+        return error_set(error, -EINVAL, "a memory or an address is NULL");
+    const struct memory *target = &to_memory->memory;
+    const struct memory *source = &from_memory->memory;
+    if (length == 0)
+        return 0;
+    if (memory_is_host(source))
+        return memory_write(target, to, address_pointer(from), length, error);
+    if (memory_is_host(target))
+        return memory_read(source, from, address_pointer(to), length, error);
+    if (source->queue && source->plugin == target->plugin && source->handle == target->handle)
+        return copy_within(source, to, from, length, error);
+    return copy_through_host(target, to, source, from, length, error);
+}
