@@ -18,13 +18,14 @@
 
 static int check_request(const struct interop_channel_request *request, struct interop_error *error)
 {
-    const struct rule {
+    const size_t id_size = ID_SIZE;
+    const struct {
         bool broken;
         const char *text;
     } rules[] = {
         {!request->device || !*request->device, "needs a device"},
-        {request->device && strlen(request->device) >= ID_SIZE, "has too long a device id"},
-        {request->memory && strlen(request->memory) >= ID_SIZE, "has too long a memory id"},
+        {request->device && strlen(request->device) >= id_size, "has too long a device id"},
+        {request->memory && strlen(request->memory) >= id_size, "has too long a memory id"},
         {!interop_direction_name(request->direction), "needs a direction: capture or playout"},
         {request->depth > INTEROP_CHANNEL_MAX_DEPTH, "has a depth above 64"},
         {(unsigned)request->policy > INTEROP_POLICY_NEWEST_WINS, "has an unknown policy"},
