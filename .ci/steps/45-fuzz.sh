@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+# Every libFuzzer target, for a few seconds from a fixed seed.
+tests/fuzz/run
