@@ -26,6 +26,7 @@ probes_libprobe_la_SOURCES = \
 	probes/probe/survey.c \
 	probes/probe/survey_flags.c probes/probe/survey_flags.h \
 	probes/probe/table.c probes/probe/table.h
+include probes/topology/local.mk
 
 bin_PROGRAMS += probes/interop-probe
 probes_interop_probe_CPPFLAGS = $(PROBES_CPPFLAGS)

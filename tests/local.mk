@@ -51,6 +51,7 @@ include tests/v4l2/local.mk
 include tests/lab/local.mk
 include tests/channel/local.mk
 include tests/topology/local.mk
+include tests/fuzz/local.mk
 include tests/ipc/local.mk
 include tests/stream/local.mk
 include tests/roce/local.mk

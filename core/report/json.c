@@ -88,3 +88,11 @@ void json_add_time(struct json_node parent, const char *key, int64_t seconds_sin
         seconds > 0 && gmtime_r(&seconds, &utc) && strftime(text, sizeof text, "%FT%TZ", &utc);
     json_add_text(parent, key, known ? text : NULL);
 }
+
+void json_add_finding(struct json_node list, const struct interop_finding *finding)
+{
+    const struct json_node node = json_add_object(list, NULL);
+    json_add_text(node, "id", finding->id);
+    json_add_text(node, "message", finding->message);
+    json_add_text(node, "fix", finding->fix);
+}

@@ -10,6 +10,7 @@
 #define CORE_REPORT_JSON_H
 
 #include <interop/error.h>
+#include <interop/topology.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -41,5 +42,7 @@ void json_add_nonzero(struct json_node parent, const char *key, double value);
 void json_add_identity(struct json_node parent, const char *key, int64_t value);
 /* As RFC 3339, in UTC. */
 void json_add_time(struct json_node parent, const char *key, int64_t seconds_since_1970);
+/* To an array. */
+void json_add_finding(struct json_node list, const struct interop_finding *finding);
 
 #endif

@@ -81,14 +81,6 @@ static void add_fault(struct json_node parent, const struct interop_fault *fault
     json_add_number(node, "bad_bytes", (double)fault->bad_bytes);
 }
 
-static void add_finding(struct json_node list, const struct interop_finding *finding)
-{
-    const struct json_node node = json_add_object(list, NULL);
-    json_add_text(node, "id", finding->id);
-    json_add_text(node, "message", finding->message);
-    json_add_text(node, "fix", finding->fix);
-}
-
 static void add_rung(struct json_node list, const struct interop_rung_report *rung)
 {
     const struct json_node node = json_add_object(list, NULL);
@@ -104,7 +96,7 @@ static void add_rung(struct json_node list, const struct interop_rung_report *ru
     json_add_identity(node, "native_code", rung->native_code);
     add_format(node, &rung->format);
     json_add_nonzero(node, "bytes_per_second", rung->bytes_per_second);
-    ADD_LIST(node, "findings", rung->findings, rung->finding_count, add_finding);
+    ADD_LIST(node, "findings", rung->findings, rung->finding_count, json_add_finding);
 }
 
 static void add_path(struct json_node list, const struct interop_path_report *path)

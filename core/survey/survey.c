@@ -6,6 +6,7 @@
 #include "base/macros.h"
 #include "base/sized.h"
 #include "memory/format.h"
+#include "survey/explain.h"
 #include "survey/result.h"
 
 #include <string.h>
@@ -137,6 +138,8 @@ int survey_run(struct interop_runtime *runtime, const struct interop_survey_requ
         status = check_filters(&survey, error);
     if (status == 0)
         status = probe_paths(&survey, error);
+    if (status == 0)
+        survey_explain(survey.report, "/");
     if (status == 0 && survey.arena->failed)
         status = error_no_memory(error);
     worker_stop(&survey.worker);

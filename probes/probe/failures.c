@@ -184,6 +184,7 @@ static void write_group(const struct page *page, struct failures group)
 {
     const struct interop_rung_report *rung = group.items->rung;
     const char *fault = interop_fault_name(rung->fault.kind);
+    const bool is_prediction = rung->result == INTEROP_RESULT_NOT_RUN;
     page_blank_line(page);
     page_paragraph(page, style_of_result(rung->result), 0, "%s: %s%s%s",
                    group.items->path->device->id, interop_result_name(rung->result),
@@ -192,7 +193,9 @@ static void write_group(const struct page *page, struct failures group)
         write_reason(page, take_alike(&group, same_reason));
     write_fix(page, rung->advice);
     for (size_t i = 0; i < rung->finding_count; i++) {
-        page_paragraph(page, STYLE_PLAIN, INDENT, "Likely cause: %s", rung->findings[i]->message);
+        page_paragraph(page, STYLE_PLAIN, INDENT, "%s (%s): %s",
+                       is_prediction ? "Predicted" : "Likely cause", rung->findings[i]->id,
+                       rung->findings[i]->message);
         write_fix(page, rung->findings[i]->fix);
     }
 }

@@ -8,6 +8,8 @@ static const struct command {
     const char *name;
     enum exit_status (*run)(int argc, char **argv);
 } commands[] = {
+    {"topology", topology_command},
+    {"snapshot", snapshot_command},
     {NULL, survey_command}, /* last: it runs when no other is named */
 };
 

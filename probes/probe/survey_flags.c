@@ -39,6 +39,8 @@ static const struct option known_flags[] = {
 /* clang-format off */
 static const char help[] =
     "Usage: interop-probe [FLAG]...\n"
+    "       interop-probe topology [--from FILE|DIR|-] [--between ADDRESS,ADDRESS,...] [--json]\n"
+    "       interop-probe snapshot DIR\n"
     "Tests by content each way that a device can move frames to and from a memory.\n"
     "\n"
     "What to probe:\n"
@@ -47,7 +49,7 @@ static const char help[] =
     "  --direction D              only playout (the device reads) or capture (it writes)\n"
     SETUP_FORMAT_HELP
     "  --quick                    compare 64 KiB of the frame, not all of it\n"
-    "  --passive                  list the paths and move no data\n"
+    "  --passive                  list the paths and predict failures; move no data\n"
     "  --drive-outputs            also probe playout that would show on a physical output\n"
     "\n"
     "What to demand:\n"

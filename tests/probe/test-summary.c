@@ -43,7 +43,7 @@ START_TEST(shows_the_sample)
         "acme:card0: content_mismatch, overrun\n"
         "  playout of gpu:0 over rdma-dmabuf: it went astray\n"
         "  What to do: call the vendor\n"
-        "  Likely cause: the IOMMU translates\n"
+        "  Likely cause (iommu): the IOMMU translates\n"
         "  What to do: boot with iommu=pt\n");
 }
 END_TEST

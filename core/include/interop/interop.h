@@ -10,6 +10,7 @@
 #include <interop/report.h>
 #include <interop/runtime.h>
 #include <interop/survey.h>
+#include <interop/topology.h>
 #include <interop/verify.h>
 
 #endif

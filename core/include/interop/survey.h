@@ -11,6 +11,7 @@
 
 #include <interop/format.h>
 #include <interop/runtime.h>
+#include <interop/topology.h>
 #include <interop/verify.h>
 #include <stddef.h>
 
@@ -63,13 +64,6 @@ struct interop_memory_report {
     const char *pci_address;
     const char *uuid;
     bool simulated;
-};
-
-/* A likely cause of a failed or slow rung. It explains; only content decides. */
-struct interop_finding {
-    const char *id;
-    const char *message;
-    const char *fix;
 };
 
 struct interop_rung_report {
