@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* One piece of a stream's work, which is copied into its queue. */
+#ifndef CORE_STREAM_WORK_H
+#define CORE_STREAM_WORK_H
+
+#include <interop/stream.h>
+
+struct stream;
+struct work;
+
+/* The hooks run on the stream's thread, except admit(). */
+struct work_kind {
+    const char *name;
+    uint32_t backend; /* that the stream must have, or 0 */
+    bool always;      /* runs after a failure too */
+    /* Optional. Refuses at submission what would be sure to fail. */
+    int (*admit)(const struct stream *stream, const struct work *work, struct interop_error *error);
+    int (*run)(struct stream *stream, const struct work *work, struct interop_error *error);
+    /* Optional. For work that was skipped, or that failed. */
+    void (*abandon)(struct stream *stream, const struct work *work);
+};
+
+struct work {
+    const struct work_kind *kind;
+    union {
+        struct {
+            union {
+                interop_host_function *host;
+                interop_cuda_host_function *cuda;
+                interop_cleanup_function *cleanup;
+            };
+            void *user_data;
+        } call;
+        struct {
+            struct interop_place destination, source;
+            uint64_t length;
+        } copy;
+        struct {
+            struct interop_place buffer;
+            struct interop_span span;
+            uint64_t nonce;
+            struct interop_comparison *comparison;
+        } pattern;
+        struct {
+            struct interop_slot *slot;
+            const struct lender *lender;
+            void *peer; /* a channel or a publisher */
+        } frame;
+        struct marker *marker; /* held for the work */
+    };
+};
+
+#endif
