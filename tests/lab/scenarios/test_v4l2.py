@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: MIT
 """The v4l2 plugin on vivid, the kernel's virtual video device."""
 
+import itertools
 import json
+import random
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -147,7 +150,7 @@ class Vivid(lab.TestCase):
         command = ["v4l2-ctl", "-d0", "--stream-mmap", "--stream-to=/dev/null"]
         with subprocess.Popen(command, stderr=subprocess.PIPE) as recorder:
             try:
-                recorder.stderr.read(1)
+                self.assertIn(b"<", iter(lambda: recorder.stderr.read(1), b""))  # its first frame
                 before = lab.shell("v4l2-ctl -d0 -V --get-dv-timings")
                 report = survey(SMALL, CABLE, INPUT, OUTPUT)
                 self.assertEqual(lab.shell("v4l2-ctl -d0 -V --get-dv-timings"), before)
@@ -212,6 +215,34 @@ class Vivid(lab.TestCase):
         """A device that has gone cannot be restored."""
         lab.shell("rmmod vivid")
         lab.shell(f"modprobe vivid {VIVID}; {PLUG_IN}")
+
+    def test_frames_cross_between_two_pipes_byte_for_byte(self):
+        size = 640 * 480 * 2
+        frames = [random.Random(seed).randbytes(size) for seed in range(3)]
+        pipe = [programs.program("interop-pipe"), SMALL, "--memory=host"]
+        on_air, enough = threading.Event(), threading.Event()
+
+        def play(stream):
+            for count in itertools.takewhile(lambda _: not enough.is_set(), itertools.count()):
+                stream.write(frames[count % len(frames)])
+                if count == 32:  # more than the pipe can hold back
+                    on_air.set()
+
+        with subprocess.Popen([*pipe, "-", "device:v4l2:video1"], stdin=subprocess.PIPE) as player:
+            feeder = threading.Thread(target=play, args=[player.stdin])
+            feeder.start()
+            try:
+                self.assertTrue(on_air.wait(programs.DEADLINE_SECONDS))
+                arguments = (*pipe[1:], "--frames=20", "device:v4l2:video0", "-")
+                done = programs.run("interop-pipe", *arguments, encoding=None)
+            finally:
+                enough.set()
+                feeder.join()
+        self.assertEqual((player.returncode, done.returncode), (0, 0), done.stderr)
+        self.assertEqual(len(done.stdout), 20 * size)
+        captured = {done.stdout[start : start + size] for start in range(0, 20 * size, size)}
+        self.assertEqual(len(captured - set(frames)), 0)
+        self.assertGreater(len(captured), 1)
 
     def test_the_hooks_of_channels(self):
         self.addCleanup(self.reset_after_disconnect)
