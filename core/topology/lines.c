@@ -123,6 +123,22 @@ static bool is_margin(char plain)
     return plain == ' ' || plain == '>' || plain == '`' || plain == '"' || plain == '#';
 }
 
+/* Most of a line is printable ASCII, which needs no decoding. Returns the line's new length. */
+static size_t copy_plain(struct lines *lines, size_t used)
+{
+    const unsigned char *at = lines->at;
+    const unsigned char *end =
+        at + min_u64((uint64_t)(lines->end - at), sizeof lines->text - 1 - used);
+    for (char last = lines->text[used - 1]; at < end && *at >= ' ' && *at <= '~'; at++) {
+        const char plain = (char)*at;
+        lines->text[used] = plain;
+        used += (plain != ' ') | (last != ' ');
+        last = plain;
+    }
+    lines->at = at;
+    return used;
+}
+
 bool lines_next(struct lines *lines)
 {
     if (lines->at == lines->end)
@@ -137,6 +153,8 @@ bool lines_next(struct lines *lines)
             used ? plain == ' ' && lines->text[used - 1] == ' ' : is_margin(plain);
         if (plain != DROPPED && !is_spare && used < sizeof lines->text - 1)
             lines->text[used++] = plain;
+        if (used && lines->unit == 1)
+            used = copy_plain(lines, used);
     }
     if (code == '\r')
         finish_line_end(lines);
@@ -149,8 +167,9 @@ bool lines_next(struct lines *lines)
 
 const char *text_after(const char *text, const char *prefix)
 {
-    const size_t length = strlen(prefix);
-    return text && strncmp(text, prefix, length) == 0 ? text + length : NULL;
+    for (; text && *prefix; prefix++)
+        text = *text == *prefix ? text + 1 : NULL;
+    return text;
 }
 
 const char *text_past(const char *text, const char *part)

@@ -16,11 +16,14 @@
 #define RDMA (PAIR | DMABUF | PEER)
 
 #define FAILED (SYMPTOM_LOST | SYMPTOM_REFUSED)
+#define MEMO_SIZE 8192
 #define QUEUE_BYTES (UINT64_C(1) << 20)
 
 struct remembered_finding {
     struct interop_finding finding;
+    const struct interop_finding *alone; /* a list of just this one */
     struct evidence evidence;
+    char words[];
 };
 
 /* One inquiry, as one rule sees it. */
@@ -30,7 +33,7 @@ struct hearing {
     const struct inquiry *inquiry;
     const struct span *span;
     const struct rule *rule;
-    const struct interop_finding **findings;
+    const struct interop_finding *const *findings;
     size_t count;
 };
 
@@ -47,7 +50,7 @@ static size_t memo_slot(const struct evidence *evidence)
     uint64_t hash = pointer_address(evidence->rule) + evidence->seen;
     for (size_t i = 0; i < EVIDENCE_FUNCTIONS && evidence->at[i]; i++)
         hash = (hash ^ evidence->at[i]->id ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
-    return (hash >> 32) % RULES_MEMO_SIZE;
+    return (hash >> 32) % MEMO_SIZE;
 }
 
 static const struct remembered_finding *put_in_words(const struct hearing *hearing,
@@ -57,26 +60,45 @@ static const struct remembered_finding *put_in_words(const struct hearing *heari
     struct wording wording;
     wording.system = hearing->system;
     hearing->rule->word(&wording, evidence);
-    struct remembered_finding *made = arena_allocate(arena, sizeof *made);
+    const size_t message_size = strlen(wording.message) + 1;
+    const size_t fix_size = strlen(wording.fix) + 1;
+    struct remembered_finding *made = arena_allocate(arena, sizeof *made + message_size + fix_size);
     if (!made)
         return NULL;
     made->evidence = *evidence;
+    made->alone = &made->finding;
     made->finding = (struct interop_finding){
         .id = hearing->rule->id,
-        .message = arena_copy(arena, wording.message, strlen(wording.message)),
-        .fix = arena_copy(arena, wording.fix, strlen(wording.fix)),
+        .message = memcpy(made->words, wording.message, message_size),
+        .fix = memcpy(made->words + message_size, wording.fix, fix_size),
     };
     return made;
+}
+
+static const struct remembered_finding *recall(const struct hearing *hearing,
+                                               const struct evidence *evidence)
+{
+    struct rules *rules = hearing->rules;
+    if (!rules->memo)
+        rules->memo = arena_allocate(rules->arena, MEMO_SIZE * sizeof(void *));
+    if (!rules->memo)
+        return NULL;
+    const struct remembered_finding **known = &rules->memo[memo_slot(evidence)];
+    if (!*known || memcmp(&(*known)->evidence, evidence, sizeof *evidence) != 0)
+        *known = put_in_words(hearing, evidence);
+    return *known;
 }
 
 static void found(struct hearing *hearing, struct evidence evidence)
 {
     evidence.rule = hearing->rule;
-    const struct remembered_finding **known = &hearing->rules->memo[memo_slot(&evidence)];
-    if (!*known || memcmp(&(*known)->evidence, &evidence, sizeof evidence) != 0)
-        *known = put_in_words(hearing, &evidence);
-    if (*known)
-        ARENA_APPEND(hearing->rules->arena, hearing->findings, hearing->count, &(*known)->finding);
+    const struct remembered_finding *known = recall(hearing, &evidence);
+    if (known && hearing->count == 0) {
+        hearing->findings = &known->alone;
+        hearing->count = 1;
+    } else if (known) {
+        ARENA_APPEND(hearing->rules->arena, hearing->findings, hearing->count, &known->finding);
+    }
 }
 
 static bool is_pair(const struct hearing *hearing)
@@ -182,8 +204,10 @@ static const struct pci_function *topmost(const struct pci_function *function)
 static void detect_host_bridges(struct hearing *hearing)
 {
     const struct span *span = hearing->span;
-    if (span->distance >= INTEROP_DISTANCE_NODE)
-        found(hearing, (struct evidence){.at = {topmost(span->ends[0]), topmost(span->ends[1])}});
+    if (span->distance < INTEROP_DISTANCE_NODE)
+        return;
+    const size_t low = span->ends[1]->root < span->ends[0]->root;
+    found(hearing, (struct evidence){.at = {topmost(span->ends[low]), topmost(span->ends[!low])}});
 }
 
 static void detect_no_peermem(struct hearing *hearing)

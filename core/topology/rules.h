@@ -6,8 +6,6 @@
 #include "topology/span.h"
 #include "topology/system.h"
 
-#define RULES_MEMO_SIZE 1024
-
 enum symptom {
     SYMPTOM_NONE = 0,
     SYMPTOM_UNTRIED = 1 << 0, /* or unproved: findings are predictions */
@@ -39,7 +37,7 @@ struct inquiry {
 struct rules {
     struct arena *arena;
     const struct system *system;
-    const struct remembered_finding *memo[RULES_MEMO_SIZE];
+    const struct remembered_finding **memo;
 };
 
 /* Returns how many findings *findings holds. They live in the arena, which may have failed. */
