@@ -23,12 +23,14 @@ struct interop_roce_receiver {
     struct interop_memory *memory;
     struct ring ring;
     struct interop_transport_ops transport;
-    void *link;         /* the transport's handle */
+    void *link; /* the transport's handle */
+    int poll_fd;
     bool uses_canaries; /* then open has armed every page */
     struct canaries canaries;
 
     /* Serialises the transport's hooks. Taken before `mutex`. */
     pthread_mutex_t link_mutex;
+    pthread_mutex_t turnstile; /* lets a waiter in ahead of a thread that locks again at once */
     pthread_mutex_t mutex;
     struct frame_counts counts; /* under `mutex` */
     bool sensor_runs;
@@ -42,6 +44,14 @@ struct interop_roce_receiver {
 /* The application's callbacks. Stopping is harmless unless a start has succeeded. */
 int receiver_start_sensor(struct interop_roce_receiver *receiver, struct interop_error *error);
 void receiver_stop_sensor(struct interop_roce_receiver *receiver);
+
+/* Takes `link_mutex`, fairly. The next two are called under it. */
+void receiver_lock_link(struct interop_roce_receiver *receiver);
+void receiver_status(struct interop_roce_receiver *receiver,
+                     struct interop_transport_status *status);
+/* The transport's next(), with its -EAGAIN and -EINTR. */
+int receiver_try_next(struct interop_roce_receiver *receiver, struct interop_arrival *arrival,
+                      struct interop_error *error);
 
 /*
  * The transport's next arrival, unjudged and uncounted. Fails with -ETIMEDOUT, and no message, if

@@ -5,6 +5,8 @@
 
 #include <interop/roce.h>
 
+#define LEAST_PAYLOAD 64U
+
 struct geometry {
     uint64_t frame_size;
     uint64_t stride; /* the metadata is a page's last INTEROP_ROCE_METADATA_SIZE bytes */
@@ -29,6 +31,9 @@ enum {
 /* Fails with -EINVAL or -EFBIG, naming the limit. */
 int geometry_init(struct geometry *geometry, uint64_t frame_size, uint32_t pages,
                   enum interop_roce_layout layout, struct interop_error *error);
+
+/* Fails with -EINVAL, naming the limits. */
+int packet_size_check(uint32_t size, struct interop_error *error);
 
 static inline uint64_t geometry_metadata(const struct geometry *geometry, uint32_t page)
 {

@@ -16,6 +16,7 @@
 #include <interop/memory.h>
 #include <interop/plugin_transport.h>
 #include <interop/verify.h>
+#include <stddef.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -87,7 +88,7 @@ struct interop_roce_stats {
     uint64_t delivered;   /* acquired, and not found overwritten on release */
     uint64_t incomplete;  /* with a lost packet or a wrong length */
     uint64_t overwritten; /* perhaps: while they waited or were held */
-    uint64_t dropped;     /* for a newer frame */
+    uint64_t dropped;     /* for a newer frame, or since their page was still held */
     uint64_t waiting;
     uint64_t rejected; /* the sum of the five kinds in `packets` */
     /* A NIC shows only the last packet of each frame, so verbs counts those. */

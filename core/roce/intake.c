@@ -1,0 +1,241 @@
+/* SPDX-License-Identifier: MIT */
+#include "roce/intake.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/macros.h"
+#include "base/thread.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* How long packets may be left in the transport's queue for a consumer that is a little late. */
+#define GRACE_MS 50U
+#define IDLE_POLL_MS 1000
+
+int intake_create(struct interop_roce_receiver *receiver, struct interop_error *error)
+{
+    struct intake *intake = receiver->intake = calloc(1, sizeof *intake);
+    if (!intake)
+        return error_no_memory(error);
+    condition_init(&intake->arrived);
+    condition_init(&intake->released);
+    intake->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (intake->stop_fd < 0)
+        return error_from_errno(error, "cannot create an eventfd");
+    return ledger_init(&intake->ledger, receiver, error);
+}
+
+void intake_destroy(struct intake *intake)
+{
+    if (!intake)
+        return;
+    ledger_release(&intake->ledger);
+    if (intake->stop_fd >= 0)
+        close(intake->stop_fd);
+    pthread_cond_destroy(&intake->released);
+    pthread_cond_destroy(&intake->arrived);
+    free(intake);
+}
+
+static void wait_for_consumer(struct interop_roce_receiver *receiver)
+{
+    struct intake *intake = receiver->intake;
+    const uint64_t deadline = clock_deadline(GRACE_MS);
+    while (!intake->consumer_is_away && ledger_is_full(&intake->ledger)) {
+        struct interop_transport_status status;
+        receiver_status(receiver, &status);
+        if (!status.can_wait)
+            return;
+        condition_wait_until(&intake->released, &receiver->mutex, clock_deadline(1));
+        intake->consumer_is_away = clock_now_ns() > deadline && ledger_is_full(&intake->ledger);
+    }
+}
+
+/* Takes one arrival, if there is one. Returns as the transport's next() does. */
+static int pump(struct interop_roce_receiver *receiver)
+{
+    struct intake *intake = receiver->intake;
+    struct interop_arrival arrival;
+    struct interop_error error;
+    receiver_lock_link(receiver);
+    int status = receiver_try_next(receiver, &arrival, &error);
+    if (status != -EAGAIN && status != -EINTR) {
+        pthread_mutex_lock(&receiver->mutex);
+        if (status == 0 && arrival.coverage && receiver->request.mode == INTEROP_ROCE_IN_ORDER)
+            wait_for_consumer(receiver);
+        if (status == 0)
+            status = ledger_admit(&intake->ledger, &arrival, &error);
+        if (status != 0)
+            intake->failure = error;
+        pthread_mutex_unlock(&receiver->mutex);
+        pthread_cond_broadcast(&intake->arrived);
+    }
+    pthread_mutex_unlock(&receiver->link_mutex);
+    return status;
+}
+
+static void *run(void *context)
+{
+    struct interop_roce_receiver *receiver = context;
+    struct pollfd waits[] = {
+        {.fd = receiver->poll_fd, .events = POLLIN},
+        {.fd = receiver->intake->stop_fd, .events = POLLIN},
+    };
+    while (!atomic_load(&receiver->intake->is_stopping)) {
+        const int status = pump(receiver);
+        if (status == -EAGAIN)
+            poll(waits, COUNT_OF(waits), IDLE_POLL_MS);
+        else if (status != 0 && status != -EINTR)
+            break;
+    }
+    return NULL;
+}
+
+static void set_running(struct interop_roce_receiver *receiver, bool is_running)
+{
+    pthread_mutex_lock(&receiver->mutex);
+    receiver->intake->is_running = is_running;
+    pthread_cond_broadcast(&receiver->intake->arrived);
+    pthread_mutex_unlock(&receiver->mutex);
+}
+
+int interop_roce_receiver_start(struct interop_roce_receiver *receiver, struct interop_error *error)
+{
+    struct intake *intake = receiver->intake;
+    eventfd_t stops = 0;
+    if (receiver->request.flags & INTEROP_ROCE_RESIDENT)
+        return error_set(error, -EINVAL, "this receiver is resident; start its loop instead");
+    if (intake->is_running)
+        return error_set(error, -EALREADY, "the receiver runs already");
+    eventfd_read(intake->stop_fd, &stops);
+    atomic_store(&intake->is_stopping, false);
+    int status = thread_start(&intake->thread, "interop-roce", run, receiver, error);
+    if (status != 0)
+        return status;
+    set_running(receiver, true);
+    status = receiver_start_sensor(receiver, error);
+    if (status != 0)
+        interop_roce_receiver_stop(receiver);
+    return status;
+}
+
+void interop_roce_receiver_stop(struct interop_roce_receiver *receiver)
+{
+    struct intake *intake = receiver->intake;
+    if (!intake || !intake->is_running)
+        return;
+    receiver_stop_sensor(receiver);
+    atomic_store(&intake->is_stopping, true);
+    eventfd_write(intake->stop_fd, 1);
+    pthread_join(intake->thread, NULL);
+    set_running(receiver, false);
+}
+
+/* A NIC goes on writing while the thread lags, so a verdict needs every completion so far. */
+static void catch_up(struct interop_roce_receiver *receiver)
+{
+    if (receiver->transport.page_epoch)
+        return;
+    for (uint32_t i = 0; i < receiver->ring.geometry.pages; i++) {
+        const int status = pump(receiver);
+        if (status != 0 && status != -EINTR)
+            return;
+    }
+}
+
+static int wait_for_frame(struct interop_roce_receiver *receiver, uint64_t deadline,
+                          struct page **page, struct interop_error *error)
+{
+    struct intake *intake = receiver->intake;
+    int status = 0;
+    bool has_time = true;
+    pthread_mutex_lock(&receiver->mutex);
+    while (status == 0 && !(*page = ledger_lend(&intake->ledger))) {
+        intake->consumer_is_away = false;
+        if (intake->failure.code)
+            status = error_set(error, intake->failure.code, "%s", intake->failure.message);
+        else if (!intake->is_running)
+            status = error_set(error, -ESHUTDOWN, "the receiver does not run");
+        else if (!has_time)
+            status = -ETIMEDOUT;
+        else
+            has_time = condition_wait_until(&intake->arrived, &receiver->mutex, deadline);
+    }
+    pthread_mutex_unlock(&receiver->mutex);
+    return status;
+}
+
+/* Under the mutex. */
+static int take_back(struct interop_roce_receiver *receiver, struct page *page, bool is_spoiled,
+                     struct interop_error *error)
+{
+    pthread_cond_signal(&receiver->intake->released);
+    return ledger_take_back(&receiver->intake->ledger, page, is_spoiled, error);
+}
+
+/* Fails with -ESTALE if the frame was lost before it could be lent. */
+static int prepare(struct interop_roce_receiver *receiver, struct page *page,
+                   struct interop_error *error)
+{
+    struct ledger *ledger = &receiver->intake->ledger;
+    int status = ring_publish(&receiver->ring, (uint32_t)(page - ledger->pages), error);
+    catch_up(receiver);
+    pthread_mutex_lock(&receiver->mutex);
+    if (status == 0 && ledger_is_spoiled(ledger, page))
+        status = -ESTALE;
+    if (status != 0)
+        take_back(receiver, page, true, NULL);
+    pthread_mutex_unlock(&receiver->mutex);
+    return status;
+}
+
+int interop_roce_receiver_acquire(struct interop_roce_receiver *receiver, uint32_t timeout_ms,
+                                  const struct interop_frame **frame, struct interop_error *error)
+{
+    const uint64_t deadline = clock_deadline(timeout_ms);
+    struct page *page = NULL;
+    int status = -ESTALE;
+    for (bool is_first = true; status == -ESTALE; is_first = false) {
+        const bool gives_up = !is_first && timeout_ms && clock_now_ns() > deadline;
+        status = gives_up ? -ETIMEDOUT : wait_for_frame(receiver, deadline, &page, error);
+        if (status == 0)
+            status = prepare(receiver, page, error);
+    }
+    *frame = status == 0 ? &page->frame : NULL;
+    if (status != -ETIMEDOUT || !error)
+        return status;
+    char text[sizeof error->message];
+    interop_roce_receiver_diagnose(receiver, text, sizeof text);
+    return error_set(error, -ETIMEDOUT, "%s", *text ? text : "the sensor has sent no new frame");
+}
+
+const struct interop_roce_metadata *interop_roce_frame_metadata(const struct interop_frame *frame)
+{
+    return &CONTAINER_OF(frame, const struct page, frame)->metadata;
+}
+
+int interop_roce_receiver_release(struct interop_roce_receiver *receiver,
+                                  const struct interop_frame *frame, struct interop_error *error)
+{
+    struct ledger *ledger = &receiver->intake->ledger;
+    /* A NIC may be writing its only page at any time. */
+    const bool is_never_safe =
+        receiver->ring.geometry.pages == 1 && !receiver->transport.page_epoch;
+    if (!(receiver->request.flags & INTEROP_ROCE_RESIDENT))
+        catch_up(receiver);
+    pthread_mutex_lock(&receiver->mutex);
+    struct page *page = ledger_find_held(ledger, frame);
+    const bool is_spoiled = page && (is_never_safe || ledger_is_spoiled(ledger, page));
+    const int status = page ? take_back(receiver, page, is_spoiled, error)
+                            : error_set(error, -EINVAL, "this frame is not one that is held");
+    pthread_mutex_unlock(&receiver->mutex);
+    if (status == 0 && is_spoiled)
+        return error_set(error, -ESTALE,
+                         "the frame may have been overwritten while it was held; release frames "
+                         "sooner, or use more pages than %u",
+                         receiver->ring.geometry.pages);
+    return status;
+}

@@ -1,0 +1,303 @@
+/* SPDX-License-Identifier: MIT */
+#include "roce/ledger.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/macros.h"
+#include "roce/judge.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static uint32_t page_count(const struct ledger *ledger)
+{
+    return ledger->receiver->ring.geometry.pages;
+}
+
+static uint32_t index_of(const struct ledger *ledger, const struct page *page)
+{
+    return (uint32_t)(page - ledger->pages);
+}
+
+static const struct memory *landing(const struct ledger *ledger)
+{
+    return ring_landing(&ledger->receiver->ring)->memory;
+}
+
+static uint64_t landed(const struct ledger *ledger, const struct page *page)
+{
+    return ring_landed(&ledger->receiver->ring, index_of(ledger, page));
+}
+
+static bool sees_writes(const struct ledger *ledger)
+{
+    return ledger->receiver->transport.page_epoch != NULL;
+}
+
+/* How many later frames may end before a page is lost. */
+static uint64_t lifetime(const struct ledger *ledger)
+{
+    return max_u64(page_count(ledger) - 1, 1);
+}
+
+static int make_idle(struct ledger *ledger, struct page *page, struct interop_error *error)
+{
+    const struct interop_roce_receiver *receiver = ledger->receiver;
+    page->state = PAGE_IDLE;
+    if (!receiver->uses_canaries)
+        return 0;
+    const int status =
+        canaries_plant(&receiver->canaries, landing(ledger), landed(ledger, page), error);
+    page->is_armed = status == 0;
+    return status;
+}
+
+int ledger_init(struct ledger *ledger, struct interop_roce_receiver *receiver,
+                struct interop_error *error)
+{
+    *ledger = (struct ledger){.receiver = receiver};
+    STAILQ_INIT(&ledger->waiting);
+    ledger->pages = calloc(page_count(ledger), sizeof *ledger->pages);
+    if (!ledger->pages)
+        return error_no_memory(error);
+    int status = 0;
+    for (uint32_t i = 0; status == 0 && i < page_count(ledger); i++) {
+        const uint64_t address = ring_frame(&receiver->ring, i);
+        ledger->pages[i].frame = (struct interop_frame){
+            .memory = receiver->memory,
+            .address = address,
+            .host = interop_memory_is_host(receiver->memory) ? address_pointer(address) : NULL,
+            .format = receiver->request.format,
+        };
+        status = make_idle(ledger, &ledger->pages[i], error);
+    }
+    return status;
+}
+
+void ledger_release(struct ledger *ledger)
+{
+    free(ledger->pages);
+}
+
+static struct page *dequeue(struct ledger *ledger, uint64_t *counter)
+{
+    struct page *page = STAILQ_FIRST(&ledger->waiting);
+    STAILQ_REMOVE_HEAD(&ledger->waiting, queue);
+    ledger->receiver->counts.waiting--;
+    ++*counter;
+    return page;
+}
+
+/* Discards the frames that wait, up to the one that ended `age` turns ago. */
+static int discard_waiting(struct ledger *ledger, uint64_t age, uint64_t *counter,
+                           struct interop_error *error)
+{
+    int status = 0;
+    while (status == 0 && !STAILQ_EMPTY(&ledger->waiting) &&
+           ledger->turns - STAILQ_FIRST(&ledger->waiting)->lap_mark >= age)
+        status = make_idle(ledger, dequeue(ledger, counter), error);
+    return status;
+}
+
+/* Counts the frames whose ends were lost, and returns how many pages the sender has moved on. */
+static uint32_t keep_count(struct ledger *ledger, const struct ending *ending)
+{
+    struct interop_roce_receiver *receiver = ledger->receiver;
+    const uint32_t pages = page_count(ledger);
+    if (!ending->has_metadata) {
+        ledger->unreadable++;
+        ledger->sequence++;
+        return 1;
+    }
+    const struct step step =
+        cadence_step(&ledger->cadence, &ending->metadata, receiver->ring.geometry.frame_size);
+    const uint32_t lost = step.frames - 1 - (uint32_t)min_u64(ledger->unreadable, step.frames - 1);
+    const bool is_orderly =
+        !step.is_break && (ledger->next_page + step.frames - 1) % pages == ending->page;
+    receiver->counts.incomplete += lost;
+    ledger->flaw = lost ? FLAW_LOSS : ledger->flaw;
+    ledger->sequence += lost + 1;
+    ledger->unreadable = 0;
+    ledger->next_page = (ending->page + 1) % pages;
+    if (sees_writes(ledger))
+        return lost + 1;
+    return is_orderly ? step.frames : pages + 1;
+}
+
+/* The pages that the sender passed without a word have lost their canaries to unknown frames. */
+static int rearm_skipped(struct ledger *ledger, uint32_t index, uint32_t skipped,
+                         struct interop_error *error)
+{
+    const uint32_t pages = page_count(ledger);
+    int status = 0;
+    if (skipped >= pages)
+        ledger->pages[index].is_armed = false;
+    for (uint32_t back = 1; status == 0 && back <= skipped && back < pages; back++) {
+        struct page *page = &ledger->pages[(index + pages - back) % pages];
+        if (page->state == PAGE_IDLE)
+            status = make_idle(ledger, page, error);
+    }
+    return status;
+}
+
+static size_t opening_size(const struct page *page)
+{
+    return min_u64(sizeof page->opening, page->frame.format.size);
+}
+
+/* Finds the flaws that the page's own state shows. */
+static int inspect(struct ledger *ledger, struct page *page, enum flaw *flaw,
+                   struct interop_error *error)
+{
+    const struct interop_roce_receiver *receiver = ledger->receiver;
+    bool gone = true;
+    if (page->state == PAGE_HELD)
+        *flaw = FLAW_STILL_HELD;
+    else if (receiver->uses_canaries && !page->is_armed)
+        *flaw = FLAW_UNARMED;
+    if (*flaw || sees_writes(ledger))
+        return 0;
+    const uint64_t address = landed(ledger, page);
+    int status = memory_read(landing(ledger), address, page->opening, opening_size(page), error);
+    if (status == 0 && receiver->uses_canaries)
+        status = canaries_gone(&receiver->canaries, landing(ledger), address, &gone, error);
+    *flaw = gone ? FLAW_NONE : FLAW_LOSS;
+    return status;
+}
+
+static void count_flaw(struct ledger *ledger, const struct ending *ending)
+{
+    struct frame_counts *counts = &ledger->receiver->counts;
+    uint64_t *const counters[] = {
+        [FLAW_LOSS] = &counts->incomplete,
+        [FLAW_LENGTH] = &counts->incomplete,
+        [FLAW_LAYOUT] = &counts->incomplete,
+        [FLAW_PAGE] = &counts->incomplete,
+        [FLAW_METADATA_REPLACED] = &counts->overwritten,
+        [FLAW_UNARMED] = &counts->overwritten,
+        [FLAW_STILL_HELD] = &counts->dropped,
+    };
+    ++*counters[ending->flaw];
+    if (counters[ending->flaw] == &counts->incomplete) {
+        ledger->flaw = ending->flaw;
+        ledger->flawed_length = ending->metadata.bytes_written;
+    }
+}
+
+static void enqueue(struct ledger *ledger, struct page *page, const struct ending *ending,
+                    uint32_t epoch)
+{
+    page->state = PAGE_WAITING;
+    page->is_armed = false;
+    page->metadata = ending->metadata;
+    page->lap_mark = ledger->turns;
+    page->epoch = epoch;
+    page->frame.sequence = ledger->sequence - 1;
+    page->frame.timestamp_ns = clock_now_ns();
+    STAILQ_INSERT_TAIL(&ledger->waiting, page, queue);
+    ledger->receiver->counts.waiting++;
+}
+
+static int file_frame(struct ledger *ledger, struct ending *ending, uint32_t epoch,
+                      struct interop_error *error)
+{
+    struct frame_counts *counts = &ledger->receiver->counts;
+    struct page *page = &ledger->pages[ending->page];
+    if (page->state == PAGE_WAITING) {
+        STAILQ_REMOVE(&ledger->waiting, page, page, queue);
+        counts->waiting--;
+        counts->overwritten++;
+        page->state = PAGE_IDLE;
+    }
+    int status = ending->flaw ? 0 : inspect(ledger, page, &ending->flaw, error);
+    if (status != 0)
+        return status;
+    if (ending->flaw)
+        return page->state == PAGE_IDLE ? make_idle(ledger, page, error) : 0;
+    if (ledger->receiver->request.mode == INTEROP_ROCE_NEWEST_ONLY)
+        status = discard_waiting(ledger, 0, &counts->dropped, error);
+    enqueue(ledger, page, ending, epoch);
+    return status;
+}
+
+int ledger_admit(struct ledger *ledger, const struct interop_arrival *arrival,
+                 struct interop_error *error)
+{
+    struct interop_roce_receiver *receiver = ledger->receiver;
+    struct ending ending;
+    /* A NIC passes a duplicate on. */
+    if (!arrival->coverage && ledger->has_immediate && arrival->immediate == ledger->last_immediate)
+        return 0;
+    ledger->has_immediate = true;
+    ledger->last_immediate = arrival->immediate;
+    int status = judge_ending(&receiver->ring, arrival, &ending, error);
+    if (status != 0)
+        return status;
+    const uint32_t turns = keep_count(ledger, &ending);
+    ledger->turns += turns;
+    if (ending.has_metadata && receiver->uses_canaries)
+        status = rearm_skipped(ledger, ending.page, turns - 1, error);
+    if (ending.has_metadata && status == 0)
+        status = file_frame(ledger, &ending, arrival->epoch, error);
+    if (ending.flaw)
+        count_flaw(ledger, &ending);
+    return status ? status
+                  : discard_waiting(ledger, lifetime(ledger), &receiver->counts.overwritten, error);
+}
+
+bool ledger_is_full(const struct ledger *ledger)
+{
+    const struct page *oldest = &ledger->pages[(ledger->next_page + 1) % page_count(ledger)];
+    return oldest->state != PAGE_IDLE && ledger->turns + 1 - oldest->lap_mark == lifetime(ledger);
+}
+
+struct page *ledger_lend(struct ledger *ledger)
+{
+    if (STAILQ_EMPTY(&ledger->waiting))
+        return NULL;
+    struct page *page = dequeue(ledger, &ledger->receiver->counts.delivered);
+    page->state = PAGE_HELD;
+    return page;
+}
+
+struct page *ledger_find_held(struct ledger *ledger, const struct interop_frame *frame)
+{
+    const uint64_t index =
+        (pointer_address(frame) - pointer_address(ledger->pages)) / sizeof *ledger->pages;
+    struct page *page = index < page_count(ledger) ? &ledger->pages[index] : NULL;
+    return page && &page->frame == frame && page->state == PAGE_HELD ? page : NULL;
+}
+
+/* Counting frames misses a lost end and a restart. The page before, or this one's start, tells. */
+static bool shows_new_writes(const struct ledger *ledger, const struct page *page)
+{
+    const uint32_t pages = page_count(ledger);
+    const struct page *before = &ledger->pages[(index_of(ledger, page) + pages - 1) % pages];
+    uint8_t opening[PAGE_OPENING_BYTES];
+    bool is_written = false;
+    if (before->is_armed && canaries_tail_gone(&ledger->receiver->canaries, landing(ledger),
+                                               landed(ledger, before), &is_written, NULL) != 0)
+        return true;
+    return is_written ||
+           memory_read(landing(ledger), landed(ledger, page), opening, opening_size(page), NULL) ||
+           memcmp(opening, page->opening, opening_size(page)) != 0;
+}
+
+bool ledger_is_spoiled(const struct ledger *ledger, const struct page *page)
+{
+    const struct interop_roce_receiver *receiver = ledger->receiver;
+    if (ledger->turns - page->lap_mark >= lifetime(ledger))
+        return true;
+    if (sees_writes(ledger))
+        return receiver->transport.page_epoch(receiver->link, index_of(ledger, page)) !=
+               page->epoch;
+    return shows_new_writes(ledger, page);
+}
+
+int ledger_take_back(struct ledger *ledger, struct page *page, bool is_spoiled,
+                     struct interop_error *error)
+{
+    ledger->receiver->counts.delivered -= is_spoiled;
+    ledger->receiver->counts.overwritten += is_spoiled;
+    return make_idle(ledger, page, error);
+}
