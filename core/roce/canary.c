@@ -14,7 +14,7 @@ void canaries_init(struct canaries *canaries, uint64_t frame_size, uint32_t spac
 }
 
 int canaries_plant(const struct canaries *canaries, const struct memory *memory, uint64_t page,
-                 struct interop_error *error)
+                   struct interop_error *error)
 {
     const int status = canaries->words.count
                            ? memory_fill(memory, page, &canaries->words, canaries->nonce, error)

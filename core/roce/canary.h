@@ -22,7 +22,7 @@ struct canaries {
 /* `spacing` is a multiple of 8. */
 void canaries_init(struct canaries *canaries, uint64_t frame_size, uint32_t spacing);
 int canaries_plant(const struct canaries *canaries, const struct memory *memory, uint64_t page,
-                 struct interop_error *error);
+                   struct interop_error *error);
 /* Each says whether all that it looks at have been written over. */
 int canaries_gone(const struct canaries *canaries, const struct memory *memory, uint64_t page,
                   bool *gone, struct interop_error *error);

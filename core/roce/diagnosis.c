@@ -23,15 +23,19 @@ struct line {
 
 static void take_snapshot(struct interop_roce_receiver *receiver, struct snapshot *snapshot)
 {
-    const struct interop_packet_counts *packets = &snapshot->transport.counts;
+    const struct ledger *ledger = &receiver->intake->ledger;
+    struct interop_packet_counts *packets = &snapshot->transport.counts;
     receiver_lock_link(receiver);
     receiver_status(receiver, &snapshot->transport);
     pthread_mutex_lock(&receiver->mutex);
     struct frame_counts counts = receiver->counts;
     if (receiver->add_resident_counts)
         receiver->add_resident_counts(receiver->resident, &counts);
-    snapshot->flaw = receiver->intake->ledger.flaw;
-    snapshot->flawed_length = receiver->intake->ledger.flawed_length;
+    snapshot->flaw = ledger->flaw;
+    snapshot->flawed_length = ledger->flawed_length;
+    packets->gaps += ledger->gaps;
+    packets->duplicates += ledger->duplicates;
+    packets->accepted -= ledger->duplicates;
     pthread_mutex_unlock(&receiver->mutex);
     pthread_mutex_unlock(&receiver->link_mutex);
     snapshot->stats = (struct interop_roce_stats){

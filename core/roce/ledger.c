@@ -121,6 +121,7 @@ static uint32_t keep_count(struct ledger *ledger, const struct ending *ending)
     ledger->next_page = (ending->page + 1) % pages;
     if (sees_writes(ledger))
         return lost + 1;
+    ledger->gaps += lost > 0;
     return is_orderly ? step.frames : pages + 1;
 }
 
@@ -161,6 +162,7 @@ static int inspect(struct ledger *ledger, struct page *page, enum flaw *flaw,
     int status = memory_read(landing(ledger), address, page->opening, opening_size(page), error);
     if (status == 0 && receiver->uses_canaries)
         status = canaries_gone(&receiver->canaries, landing(ledger), address, &gone, error);
+    ledger->gaps += !gone;
     *flaw = gone ? FLAW_NONE : FLAW_LOSS;
     return status;
 }
@@ -226,8 +228,11 @@ int ledger_admit(struct ledger *ledger, const struct interop_arrival *arrival,
     struct interop_roce_receiver *receiver = ledger->receiver;
     struct ending ending;
     /* A NIC passes a duplicate on. */
-    if (!arrival->coverage && ledger->has_immediate && arrival->immediate == ledger->last_immediate)
+    if (!arrival->coverage && ledger->has_immediate &&
+        arrival->immediate == ledger->last_immediate) {
+        ledger->duplicates++;
         return 0;
+    }
     ledger->has_immediate = true;
     ledger->last_immediate = arrival->immediate;
     int status = judge_ending(&receiver->ring, arrival, &ending, error);

@@ -55,6 +55,8 @@ struct ledger {
     uint32_t unreadable; /* ends without usable metadata since the cadence's last */
     enum flaw flaw;      /* the latest of an incomplete frame */
     uint64_t flawed_length;
+    /* What a NIC does not count. */
+    uint64_t gaps, duplicates;
 };
 
 /* Arms every page, if the receiver uses canaries. Release it after a failure too. */
