@@ -15,6 +15,8 @@ vendors_verbs_verbs_la_SOURCES = \
 	vendors/verbs/options.c vendors/verbs/options.h \
 	vendors/verbs/queue_pair.c vendors/verbs/queue_pair.h \
 	vendors/verbs/region.c vendors/verbs/region.h \
+	vendors/verbs/transport.c vendors/verbs/transport.h \
+	vendors/verbs/transport_inlet.c vendors/verbs/transport_outlet.c \
 	vendors/verbs/plugin.c vendors/verbs/registrar.c vendors/verbs/verbs.h
 vendors_verbs_verbs_la_CPPFLAGS = $(AM_CPPFLAGS) $(VERBS_CFLAGS)
 vendors_verbs_verbs_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)
