@@ -2,6 +2,7 @@
 #include "stream/gpu.h"
 
 #include "stream/spin.h"
+#include "stream/work.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -80,19 +81,41 @@ int gpu_record(const struct gpu *gpu, void **event, void *stream, struct interop
     return status ? status : GPU_CALL(error, gpu, event_record, *event, stream);
 }
 
-int gpu_await(const struct gpu *gpu, void *event, uint64_t deadline_ns, struct interop_error *error)
+static int poll_until_done(const struct gpu *gpu,
+                           int32_t (*query)(void *memory, void *object, struct interop_error *),
+                           void *object, uint64_t deadline_ns, struct interop_error *error)
 {
     for (const uint64_t start = clock_now_ns();; back_off(start)) {
         const bool is_last = clock_now_ns() >= deadline_ns;
-        const int status = gpu->memory->queue->event_query(gpu->memory->handle, event, NULL);
+        const int status = query(gpu->memory->handle, object, NULL);
         if (status == 0)
             return 0;
-        /* Only a failure is worth a message, and it is still there when asked again. */
         if (status != -EAGAIN)
-            return GPU_CALL(error, gpu, event_query, event);
+            break;
         if (is_last)
             return error_set(error, -ETIMEDOUT, "%s has not finished its work", gpu->memory->id);
     }
+    /* Only a failure is worth a message, and it is still there when asked again. */
+    struct interop_error reported = {0};
+    const int status = query(gpu->memory->handle, object, &reported);
+    return error_recode(error, failure_code(error_from_hook(error, status ? status : -EIO,
+                                                            &reported, "the GPU's work")));
+}
+
+int gpu_await(const struct gpu *gpu, void *event, uint64_t deadline_ns, struct interop_error *error)
+{
+    return poll_until_done(gpu, gpu->memory->queue->event_query, event, deadline_ns, error);
+}
+
+/* An event is better, since the stream may never run dry while others add to it. */
+int gpu_finish(const struct gpu *gpu, void **event, void *stream, uint64_t deadline_ns,
+               struct interop_error *error)
+{
+    const struct interop_queue_ops *queue = gpu->memory->queue;
+    if (event && queue->stream_query(gpu->memory->handle, stream, NULL) == -EAGAIN &&
+        clock_now_ns() < deadline_ns && gpu_record(gpu, event, stream, NULL) == 0)
+        return gpu_await(gpu, *event, deadline_ns, error);
+    return poll_until_done(gpu, queue->stream_query, stream, deadline_ns, error);
 }
 
 void gpu_destroy_event(const struct gpu *gpu, void *event)

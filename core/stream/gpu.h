@@ -35,6 +35,9 @@ int gpu_record(const struct gpu *gpu, void **event, void *stream, struct interop
 /* -ETIMEDOUT if the GPU has not passed it by the deadline. */
 int gpu_await(const struct gpu *gpu, void *event, uint64_t deadline_ns,
               struct interop_error *error);
+/* The same for a stream's work so far. `event`, which is optional, is as for gpu_record(). */
+int gpu_finish(const struct gpu *gpu, void **event, void *stream, uint64_t deadline_ns,
+               struct interop_error *error);
 /* NULL is harmless. */
 void gpu_destroy_event(const struct gpu *gpu, void *event);
 /* When the GPU passed an event, on the host's clock. */

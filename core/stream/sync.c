@@ -17,22 +17,13 @@ static int await_thread(struct stream *stream, uint64_t deadline_ns, struct inte
     return error_set(error, -ETIMEDOUT, "the stream has not finished its work");
 }
 
-/* It waits for an event, since the stream itself may never run dry while others submit. */
 static int await_gpu(struct stream *stream, uint64_t deadline_ns, struct interop_error *error)
 {
     struct markers *markers = &stream->member.context->markers;
-    int status = GPU_CALL(error, stream->gpu, stream_query, stream->native);
-    if (status != -EAGAIN)
-        return status;
-    if (clock_now_ns() >= deadline_ns)
-        return -ETIMEDOUT;
-    struct marker *marker = marker_take(markers, stream, 1);
-    if (!marker)
-        return error_no_memory(error);
-    status = gpu_record(stream->gpu, &marker->native, stream->native, error);
-    if (status == 0)
-        status = gpu_await(stream->gpu, marker->native, deadline_ns, error);
-    marker_drop(markers, marker);
+    struct marker *spare = marker_take(markers, stream, 1);
+    const int status =
+        gpu_finish(stream->gpu, spare ? &spare->native : NULL, stream->native, deadline_ns, error);
+    marker_drop(markers, spare);
     return status;
 }
 

@@ -3,6 +3,7 @@
 #ifndef CORE_STREAM_WORK_H
 #define CORE_STREAM_WORK_H
 
+#include <errno.h>
 #include <interop/stream.h>
 
 struct stream;
@@ -49,5 +50,13 @@ struct work {
         struct marker *marker; /* held for the work */
     };
 };
+
+/* Callers must be able to tell a failure of work from "not yet", and from a refusal. */
+static inline int failure_code(int code)
+{
+    if (code == -ETIMEDOUT)
+        return -ETIME;
+    return code == -EAGAIN || code == -EDEADLK || code == -EIDRM ? -EIO : code;
+}
 
 #endif

@@ -16,19 +16,7 @@ int stream_settle(struct stream *stream, struct interop_error *error)
     if (!stream->gpu_busy)
         return 0;
     stream->gpu_busy = stream->wrapped;
-    const int status = gpu_record(stream->gpu, &stream->settle_event, stream->native, error);
-    return status ? status : gpu_await(stream->gpu, stream->settle_event, NO_DEADLINE, error);
-}
-
-/* Callers must be able to tell a failure from "not yet" and from "not done at all". */
-static void avoid_reserved_codes(struct interop_error *failure)
-{
-    static const struct {
-        int reserved, instead;
-    } codes[] = {{-ETIMEDOUT, -ETIME}, {-EAGAIN, -EIO}, {-EDEADLK, -EIO}, {-EIDRM, -EIO}};
-    for (size_t i = 0; i < COUNT_OF(codes); i++)
-        if (failure->code == codes[i].reserved)
-            failure->code = codes[i].instead;
+    return gpu_finish(stream->gpu, &stream->settle_event, stream->native, NO_DEADLINE, error);
 }
 
 void stream_fail(struct stream *stream, const struct interop_error *failure)
@@ -36,7 +24,7 @@ void stream_fail(struct stream *stream, const struct interop_error *failure)
     pthread_mutex_lock(&stream->failure_mutex);
     if (!atomic_load(&stream->failed)) {
         stream->failure = *failure;
-        avoid_reserved_codes(&stream->failure);
+        stream->failure.code = failure_code(failure->code);
         atomic_store(&stream->failed, true);
     }
     pthread_mutex_unlock(&stream->failure_mutex);

@@ -114,24 +114,24 @@ static void record_on(bool gpu, struct interop_event *event)
 
 START_TEST(time_elapses_across_backends)
 {
-    struct interop_event *start = new_event();
-    struct interop_event *end = new_event();
+    struct interop_event *first = new_event();
+    struct interop_event *second = new_event();
     int64_t elapsed = 0;
     int64_t backwards = 0;
     const uint64_t began = clock_now_ns();
-    record_on(_i & 1, start);
-    assert_ok(interop_event_sync(start, PATIENCE_MS, &error));
+    record_on(_i & 1, first);
+    assert_ok(interop_event_sync(first, PATIENCE_MS, &error));
     hold_gpu(stage.stream);
-    record_on(_i & 2, end);
-    assert_fails(interop_event_elapsed(start, end, &elapsed, NULL), -EAGAIN);
+    record_on(_i & 2, second);
+    assert_fails(interop_event_elapsed(first, second, &elapsed, NULL), -EAGAIN);
     clock_sleep_ns(100 * NS_PER_MS);
     open_gate();
     sync_ok(stage.stream);
     const int64_t most = (int64_t)(clock_now_ns() - began);
     /* The time of asking must not count. */
     clock_sleep_ns(100 * NS_PER_MS);
-    assert_ok(interop_event_elapsed(start, end, &elapsed, &error));
-    assert_ok(interop_event_elapsed(end, start, &backwards, &error));
+    assert_ok(interop_event_elapsed(first, second, &elapsed, &error));
+    assert_ok(interop_event_elapsed(second, first, &backwards, &error));
     ck_assert_int_ge(elapsed, (int64_t)(50 * NS_PER_MS));
     ck_assert_int_le(elapsed, most + (int64_t)(50 * NS_PER_MS));
     ck_assert_int_eq(backwards, -elapsed);
