@@ -273,10 +273,10 @@ int climb_down(struct interop_channel *channel, bool may_stay, struct interop_er
     const enum interop_rung rung = channel->route.request.rung;
     climb_close(channel);
     memset(channel->causes, 0, sizeof channel->causes);
-    text_format(channel->causes[rung], CAUSE_SIZE, "%s went bad (%s)", interop_rung_name(rung),
-                channel->flow.alarm.message);
     int status = try_rungs_from(channel, (int)rung + 1, true, error);
     if (status == -ENOLINK && may_stay)
         status = try_rung(channel, rung, error);
+    text_format(channel->causes[rung], CAUSE_SIZE, "%s went bad (%s)", interop_rung_name(rung),
+                channel->flow.alarm.message);
     return status == -ENOLINK ? explain_no_rung(channel, error) : status;
 }

@@ -169,6 +169,7 @@ static void count(void *state, struct tally *tally)
 {
     const struct interop_channel_stats stats = stats_of(state);
     tally->dropped = stats.dropped + stats.failed;
+    tally->suspect = stats.suspect;
     tally->demotions = stats.demotions;
     tally->rung = stats.rung;
 }

@@ -41,6 +41,7 @@ struct tally {
     uint64_t dropped;
     uint64_t gaps; /* frames that a sink found missing, which the source may have counted too */
     uint64_t corrupt;
+    uint64_t suspect;
     uint64_t demotions;
     enum interop_rung rung;
 };

@@ -26,6 +26,7 @@ static struct tally total_of(const struct run *run)
     return (struct tally){
         .dropped = (source.dropped > sink.gaps ? source.dropped : sink.gaps) + sink.dropped,
         .corrupt = source.corrupt + sink.corrupt,
+        .suspect = source.suspect + sink.suspect,
         .demotions = source.demotions + sink.demotions,
         .rung = source.rung ? source.rung : sink.rung,
     };
@@ -47,6 +48,8 @@ static char *describe(const struct run *run, double frames_per_second)
     fprintf(out, "%" PRIu64 " frame%s, %.1f fps, %.2f GB/s, %" PRIu64 " dropped", run->frames,
             run->frames == 1 ? "" : "s", frames_per_second,
             frames_per_second * (double)run->pipe.format.size / BYTES_PER_GB, total.dropped);
+    if (total.suspect)
+        fprintf(out, ", %" PRIu64 " suspect", total.suspect);
     if (total.corrupt)
         fprintf(out, ", %" PRIu64 " corrupt", total.corrupt);
     return draft_finish(&line);

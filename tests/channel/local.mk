@@ -1,0 +1,43 @@
+check_LTLIBRARIES += tests/channel/rogue.la tests/channel/libfixture.la
+tests_channel_rogue_la_SOURCES = tests/channel/rogue.c tests/channel/rogue.h
+# Tests reach its controls, so it exports more than its entry.
+tests_channel_rogue_la_LDFLAGS = -module -avoid-version -shared -rpath /nowhere
+tests_channel_libfixture_la_SOURCES = tests/channel/fixture.c tests/channel/fixture.h
+tests_channel_libfixture_la_CPPFLAGS = $(TEST_CPPFLAGS)
+
+CHANNEL_TESTS = tests/channel/test-flow tests/channel/test-watchdog
+check_PROGRAMS += $(CHANNEL_TESTS)
+TESTS += $(CHANNEL_TESTS)
+THREAD_TESTS += $(CHANNEL_TESTS)
+NATIVE_TESTS += $(CHANNEL_TESTS)
+tests_channel_test_flow_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_channel_test_flow_LDFLAGS = $(SCARCITY_LINK_FLAGS)
+tests_channel_test_flow_LDADD = tests/channel/libfixture.la tests/support/libscarcity.la $(UNIT_LIBS)
+EXTRA_tests_channel_test_flow_DEPENDENCIES = tests/channel/rogue.la
+tests_channel_test_watchdog_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_channel_test_watchdog_LDADD = tests/channel/libfixture.la $(UNIT_LIBS)
+EXTRA_tests_channel_test_watchdog_DEPENDENCIES = tests/channel/rogue.la
+
+check_PROGRAMS += share/examples/capture share/examples/playout
+share_examples_capture_LDADD = libinterop.la
+share_examples_playout_LDADD = libinterop.la
+
+BENCHMARKS += tests/bench/bench-channel
+EXTRA_PROGRAMS += tests/bench/bench-channel
+tests_bench_bench_channel_SOURCES = tests/bench/bench-channel.c tests/bench/bench-channel.h
+tests_bench_bench_channel_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_bench_bench_channel_LDADD = $(BENCH_LIBS)
+
+if HAVE_CUDA
+tests_bench_bench_channel_SOURCES += tests/bench/bench-channel-gpu.c
+tests_bench_bench_channel_CPPFLAGS += $(CUDA_TEST_CPPFLAGS) -DBENCH_WITH_CUDA
+tests_bench_bench_channel_LDADD += tests/cuda/librig.la
+
+if HAVE_CHECK
+check_PROGRAMS += tests/channel/test-gpu
+TESTS += tests/channel/test-gpu
+GPU_TESTS += tests/channel/test-gpu
+tests_channel_test_gpu_CPPFLAGS = $(CUDA_TEST_CPPFLAGS)
+tests_channel_test_gpu_LDADD = tests/channel/libfixture.la tests/cuda/librig.la $(UNIT_LIBS)
+endif
+endif

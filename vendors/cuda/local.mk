@@ -10,6 +10,7 @@ vendors_cuda_cuda_la_SOURCES = \
 	vendors/cuda/allocation.c vendors/cuda/allocation.h \
 	vendors/cuda/copy.c vendors/cuda/copy.h \
 	vendors/cuda/driver.c vendors/cuda/driver.h \
+	vendors/cuda/flow.c \
 	vendors/cuda/functions.c vendors/cuda/functions.h \
 	vendors/cuda/gpu.c vendors/cuda/gpu.h \
 	vendors/cuda/host_lock.c vendors/cuda/host_lock.h \

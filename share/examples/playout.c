@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* Plays out 100 frames: playout DEVICE [MEMORY [PLUGIN.KEY=VALUE]]
+ * Without a card: playout sim:honest host sim.cards=honest */
+#include <interop/interop.h>
+#include <stdio.h>
+
+static int play_frame(struct interop_channel *channel, struct interop_error *error)
+{
+    const struct interop_frame *frame = NULL;
+    int status = interop_channel_acquire(channel, 10000, &frame, error);
+    if (status != 0)
+        return status;
+    /* Or write frame->host, or launch a kernel on frame->address and submit with its stream. */
+    const struct interop_span whole = {.length = frame->format.size, .count = 1};
+    status = interop_memory_fill(frame->memory, frame->address, &whole, frame->sequence, error);
+    return status ? status : interop_channel_submit(channel, frame, INTEROP_NO_STREAM, 0, error);
+}
+
+int main(int argc, char **argv)
+{
+    struct interop_channel_request request = {
+        .struct_size = sizeof request,
+        .direction = INTEROP_PLAYOUT,
+        .device = argc > 1 ? argv[1] : NULL,
+        .memory = argc > 2 ? argv[2] : NULL,
+    };
+    struct interop_runtime *runtime = NULL;
+    struct interop_channel *channel = NULL;
+    struct interop_error error;
+
+    int status = interop_runtime_create(&runtime, &error);
+    if (status == 0 && argc > 3)
+        status = interop_runtime_set_option(runtime, argv[3], &error);
+    if (status == 0)
+        status = interop_format_parse(&request.format, "1280x720:yuyv", &error);
+    if (status == 0)
+        status = interop_channel_open(runtime, &request, &channel, &error);
+    for (int i = 0; status == 0 && i < 100; i++)
+        status = play_frame(channel, &error);
+    if (status == 0)
+        status = interop_channel_drain(channel, 10000, &error);
+    if (status != 0)
+        fprintf(stderr, "playout: %s\n", error.message);
+
+    interop_channel_close(channel);
+    interop_runtime_destroy(runtime);
+    return status != 0;
+}
