@@ -24,7 +24,11 @@ static int start_port(struct interop_channel *channel, struct interop_error *err
                   channel_is_playout(channel) && channel_has_watchdog(channel) &&
                       channel->route.hooks.readback);
     channel->flow.proof_deadline = 0;
-    return port_start(&channel->port, &channel->route, channel->turn, &channel->doorbell, error);
+    /* Otherwise there are copies to finish, or frames to drop, while a transfer runs. */
+    const bool may_block =
+        interop_memory_is_host(channel->memory) && !channel_keeps_newest(channel);
+    return port_start(&channel->port, &channel->route, channel->turn, &channel->doorbell, may_block,
+                      error);
 }
 
 int engine_open(struct interop_channel *channel, struct interop_error *error)

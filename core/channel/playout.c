@@ -20,10 +20,10 @@ static void discard(struct interop_channel *channel, struct slot *slot, enum fat
 static bool sample(struct interop_channel *channel, struct slot *slot, bool *confirmed,
                    struct interop_error *error)
 {
-    const int status = sampler_check(&channel->sampler, &channel->port, slot, confirmed, error);
+    const int status = sampler_check(&channel->sampler, &channel->port, slot, error);
+    *confirmed = status == 0 && channel->sampler.changed;
     if (status == 0)
         return true;
-    *confirmed = false;
     if (status == -EOPNOTSUPP || status == -EBUSY) {
         runtime_log(channel->runtime, INTEROP_LOG_INFO, "%s: playout is not watched: %s",
                     channel->device, error->message);
@@ -80,11 +80,11 @@ static int feed(struct interop_channel *channel, uint32_t index, struct interop_
     }
     slot_list_take(&channel->pending, index);
     const uint64_t now = clock_now_ns();
-    if (sampler_wants(&channel->sampler, now)) {
-        channel->flow.sampled = slot;
-        channel->flow.sample_deadline = now + channel->runtime->timeout_ms * NS_PER_MS / 2;
-    }
-    return 0;
+    if (!sampler_wants(&channel->sampler, now))
+        return 0;
+    channel->flow.sampled = slot;
+    channel->flow.sample_deadline = now + channel->runtime->timeout_ms * NS_PER_MS / 2;
+    return sampler_prepare(&channel->sampler, &channel->port, slot, error);
 }
 
 /* Copies start in any order, but frames go to the device in the order submitted. */

@@ -18,7 +18,7 @@ static void stop_device(const struct route *route, struct turn *turn)
 }
 
 int port_start(struct port *port, const struct route *route, struct turn *turn,
-               struct doorbell *doorbell, struct interop_error *error)
+               struct doorbell *doorbell, bool caller_may_block, struct interop_error *error)
 {
     turn_begin(turn);
     int status = route->hooks.start ? CALL_HOOK(error, &route->hooks, start, route->handle) : 0;
@@ -27,7 +27,7 @@ int port_start(struct port *port, const struct route *route, struct turn *turn,
     if (status != 0)
         return status;
     if (!has_own_queue(route))
-        status = relay_start(&port->relay, route, turn, doorbell, error);
+        status = relay_start(&port->relay, route, turn, doorbell, caller_may_block, error);
     else if (port->fd < 0)
         status = error_set(error, -EBADF, "the plugin gave no descriptor to poll");
     if (status != 0) {

@@ -19,8 +19,9 @@ struct port_completion {
     uint64_t timestamp_ns;
 };
 
+/* `caller_may_block` is as for relay_start(). */
 int port_start(struct port *port, const struct route *route, struct turn *turn,
-               struct doorbell *doorbell, struct interop_error *error);
+               struct doorbell *doorbell, bool caller_may_block, struct interop_error *error);
 /* Afterwards the device touches no slot. Harmless on a zeroed or stopped one. */
 void port_stop(struct port *port);
 

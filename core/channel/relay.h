@@ -10,30 +10,41 @@
 struct relay_job {
     void *pin;
     int status;
+    uint64_t started_ns;
     uint64_t timestamp_ns;
     struct interop_error error;
 };
 
-/* Used by one thread, besides its own. */
+/* Used by one thread, the caller, besides its own. */
 struct relay {
     const struct route *route;
     struct turn *turn;
     struct doorbell *listener; /* rung after each transfer */
     pthread_t thread;
     atomic_bool stopping;
+
+    /* The caller's. Jobs are numbered in the order submitted. */
+    bool caller_may_block;
+    bool is_quick; /* the last transfer took less time than handing one over does */
+    uint32_t submitted;
+    uint32_t handed_over;
     uint32_t collected;
+
     _Alignas(CACHE_LINE_SIZE) struct doorbell doorbell;
-    atomic_uint submitted;
-    _Alignas(CACHE_LINE_SIZE) atomic_uint completed;
+    atomic_uint to_do;
+    uint32_t next; /* the thread's, and the caller's while the thread has nothing to do */
+    _Alignas(CACHE_LINE_SIZE) atomic_uint done;
     struct relay_job jobs[INTEROP_CHANNEL_MAX_DEPTH];
 };
 
+/* With `caller_may_block`, transfers that have proved quick are made in relay_complete(). */
 int relay_start(struct relay *relay, const struct route *route, struct turn *turn,
-                struct doorbell *listener, struct interop_error *error);
+                struct doorbell *listener, bool caller_may_block, struct interop_error *error);
 /* Waits for the transfer that is running, and forgets the rest. */
 void relay_stop(struct relay *relay);
 void relay_submit(struct relay *relay, void *pin);
-/* The oldest job if it has ended, else NULL. It is valid until the next submit. */
+/* The oldest job, of which there must be one, if it has ended; else NULL. It is valid until the
+ * next submit. */
 const struct relay_job *relay_complete(struct relay *relay);
 
 #endif

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define FRAMES_PER_SAMPLE 32
+#define FRAMES_PER_SAMPLE 48
 #define LONGEST_PAUSE_NS NS_PER_SECOND
 /* A prime above any count of windows, so that stepping by it visits them all, far apart. */
 #define WINDOW_STEP 1000003
@@ -39,7 +39,7 @@ bool sampler_wants(struct sampler *sampler, uint64_t now_ns)
     return true;
 }
 
-/* The first is the payload's end, where a short transfer shows. The others roam. May be empty. */
+/* The first is the payload's end, where a short transfer shows. The rest roam. May be empty. */
 static struct window window_at(uint64_t end, uint64_t round, uint32_t index)
 {
     const uint64_t before_last = (end - 1) / SAMPLE_WINDOW_BYTES;
@@ -74,56 +74,60 @@ static int read_sent(const struct port *port, const struct slot *slot, struct wi
 }
 
 /* So that a readback that does nothing cannot pass. */
-static void poison(struct sampler *sampler, uint64_t length)
+static void poison(uint8_t *received, const uint8_t *sent, uint64_t length)
 {
     for (uint64_t i = 0; i < length; i += sizeof(uint64_t)) {
         uint64_t word = 0;
-        memcpy(&word, sampler->sent + i, sizeof word);
+        memcpy(&word, sent + i, sizeof word);
         word = ~word;
-        memcpy(sampler->received + i, &word, sizeof word);
+        memcpy(received + i, &word, sizeof word);
     }
 }
 
-static int check_window(struct sampler *sampler, const struct port *port, const struct slot *slot,
-                        struct window window, struct interop_error *error)
-{
-    int status = read_sent(port, slot, window, sampler->sent, error);
-    if (status != 0)
-        return status;
-    poison(sampler, window.length);
-    status = port_readback(port, window.offset, sampler->received, window.length, error);
-    if (status != 0)
-        return status;
-    const uint64_t offset =
-        find_difference(&sampler->payload, window, sampler->sent, sampler->received);
-    if (offset == INTEROP_NO_OFFSET)
-        return 0;
-    return error_set(error, -EBADMSG,
-                     "the device reported frame %" PRIu64
-                     " done, but holds other content at offset %" PRIu64,
-                     slot->lent.frame.sequence, offset);
-}
-
-int sampler_check(struct sampler *sampler, const struct port *port, const struct slot *slot,
-                  bool *changed, struct interop_error *error)
+int sampler_prepare(struct sampler *sampler, const struct port *port, const struct slot *slot,
+                    struct interop_error *error)
 {
     /* Before the first frame, the device held a probe's pattern. */
-    *changed = !sampler->has_previous;
+    sampler->changed = !sampler->has_previous;
+    sampler->has_previous = true;
+    sampler->round++;
     for (uint32_t i = 0; i < SAMPLE_WINDOWS; i++) {
         const struct window window = window_at(sampler->end, sampler->round, i);
+        const struct window next = window_at(sampler->end, sampler->round + 1, i);
         if (window.length == 0)
             break;
-        int status = check_window(sampler, port, slot, window, error);
+        int status = read_sent(port, slot, window, sampler->sent[i], error);
         if (status != 0)
             return status;
-        *changed = *changed || find_difference(&sampler->payload, window, sampler->sent,
-                                               sampler->previous[i]) != INTEROP_NO_OFFSET;
-        const struct window next = window_at(sampler->end, sampler->round + 1, i);
+        poison(sampler->received[i], sampler->sent[i], window.length);
+        if (find_difference(&sampler->payload, window, sampler->sent[i], sampler->previous[i]) !=
+            INTEROP_NO_OFFSET)
+            sampler->changed = true;
         status = read_sent(port, slot, next, sampler->previous[i], error);
         if (status != 0)
             return status;
     }
-    sampler->round++;
-    sampler->has_previous = true;
+    return 0;
+}
+
+int sampler_check(struct sampler *sampler, const struct port *port, const struct slot *slot,
+                  struct interop_error *error)
+{
+    for (uint32_t i = 0; i < SAMPLE_WINDOWS; i++) {
+        const struct window window = window_at(sampler->end, sampler->round, i);
+        if (window.length == 0)
+            break;
+        const int status =
+            port_readback(port, window.offset, sampler->received[i], window.length, error);
+        if (status != 0)
+            return status;
+        const uint64_t offset =
+            find_difference(&sampler->payload, window, sampler->sent[i], sampler->received[i]);
+        if (offset != INTEROP_NO_OFFSET)
+            return error_set(error, -EBADMSG,
+                             "the device reported frame %" PRIu64
+                             " done, but holds other content at offset %" PRIu64,
+                             slot->lent.frame.sequence, offset);
+    }
     return 0;
 }

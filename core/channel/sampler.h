@@ -8,8 +8,8 @@
 
 #include "channel/port.h"
 
-#define SAMPLE_WINDOWS 4
-#define SAMPLE_WINDOW_BYTES 16384
+#define SAMPLE_WINDOWS 2
+#define SAMPLE_WINDOW_BYTES 32768
 
 struct sampler {
     bool enabled;
@@ -19,20 +19,21 @@ struct sampler {
     uint64_t due_ns;
     uint64_t round;
     bool has_previous;
+    bool changed; /* a match shows nothing otherwise, since the device may have held it already */
     /* What the last sampled frame held in the windows that the next sample will read. */
     uint8_t previous[SAMPLE_WINDOWS][SAMPLE_WINDOW_BYTES];
-    uint8_t sent[SAMPLE_WINDOW_BYTES];
-    uint8_t received[SAMPLE_WINDOW_BYTES];
+    uint8_t sent[SAMPLE_WINDOWS][SAMPLE_WINDOW_BYTES];
+    uint8_t received[SAMPLE_WINDOWS][SAMPLE_WINDOW_BYTES];
 };
 
 void sampler_reset(struct sampler *sampler, const struct interop_format *format, bool enabled);
 /* Call once for each frame that goes to the device. True if that one is to be sampled. */
 bool sampler_wants(struct sampler *sampler, uint64_t now_ns);
-/*
- * For the frame that the device received last. Fails with -EBADMSG if it differs. A match shows
- * nothing unless the content had `changed`, since the device may have held it already.
- */
+/* Reads the slot's side while its transfer runs, since the device stands idle during the check. */
+int sampler_prepare(struct sampler *sampler, const struct port *port, const struct slot *slot,
+                    struct interop_error *error);
+/* Once the device has that frame, and no later one. Fails with -EBADMSG if it differs. */
 int sampler_check(struct sampler *sampler, const struct port *port, const struct slot *slot,
-                  bool *changed, struct interop_error *error);
+                  struct interop_error *error);
 
 #endif

@@ -10,7 +10,7 @@
 #include <string.h>
 
 #define FRAME_BYTES BENCH_UHD_V210_BYTES
-#define ROUNDS 5
+#define ROUNDS 7
 
 /* It goes round as many host frames as a channel does, so that the caches treat both alike. */
 struct floor {
@@ -61,7 +61,7 @@ static void race(struct interop_runtime *runtime, struct floor *floor, enum inte
     struct bench_subject subjects[] = {{bench_channel_run, &watched, 0},
                                        {bench_channel_run, &unwatched, 0},
                                        {run_floor, floor, 0}};
-    floor->frames = rung == INTEROP_RUNG_STAGED ? 64 : 128;
+    floor->frames = rung == INTEROP_RUNG_STAGED ? 48 : 144;
     bench_channel_open(&watched, runtime, request, floor->frames);
     request.flags = INTEROP_CHANNEL_NO_WATCHDOG;
     bench_channel_open(&unwatched, runtime, request, floor->frames);

@@ -150,6 +150,6 @@ void exercise(const struct interop_channel_request *request, uint64_t frames)
     ck_assert_uint_eq(stats.dropped + stats.failed + stats.suspect + stats.demotions, 0);
     /* For playout, this is what shows that the content arrived. */
     ck_assert_uint_ge(stats.checked,
-                      request->direction == INTEROP_CAPTURE ? frames : frames / 32 + 1);
+                      request->direction == INTEROP_CAPTURE ? frames : frames / 48 + 1);
     interop_channel_close(channel);
 }

@@ -18,6 +18,14 @@ tests_channel_test_watchdog_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_channel_test_watchdog_LDADD = tests/channel/libfixture.la $(UNIT_LIBS)
 EXTRA_tests_channel_test_watchdog_DEPENDENCIES = tests/channel/rogue.la
 
+# For the lab.
+check_PROGRAMS += tests/channel/soft-roce
+tests_channel_soft_roce_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_channel_soft_roce_LDADD = tests/channel/libfixture.la $(UNIT_LIBS)
+
+TESTS += tests/channel/test-pipe.py
+EXTRA_DIST += tests/channel/test-pipe.py tests/channel/packages.txt docs/channels.md docs/pipe.md
+
 check_PROGRAMS += share/examples/capture share/examples/playout
 share_examples_capture_LDADD = libinterop.la
 share_examples_playout_LDADD = libinterop.la
