@@ -22,6 +22,7 @@ vendors_cuda_cuda_la_SOURCES = \
 	vendors/cuda/plugin.c vendors/cuda/plugin.h \
 	vendors/cuda/queue.c \
 	vendors/cuda/registrar.c vendors/cuda/registrar.h \
+	vendors/cuda/share.c vendors/cuda/share.h \
 	vendors/cuda/staging.c vendors/cuda/staging.h \
 	vendors/cuda/transfer.c \
 	vendors/cuda/vmm.c vendors/cuda/vmm.h \

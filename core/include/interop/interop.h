@@ -3,13 +3,19 @@
 #ifndef INTEROP_INTEROP_H
 #define INTEROP_INTEROP_H
 
+#include <interop/buffer.h>
 #include <interop/channel.h>
+#include <interop/control.h>
+#include <interop/dlpack.h>
 #include <interop/error.h>
+#include <interop/export.h>
 #include <interop/format.h>
 #include <interop/memory.h>
 #include <interop/report.h>
 #include <interop/runtime.h>
+#include <interop/share.h>
 #include <interop/survey.h>
+#include <interop/tensor.h>
 #include <interop/topology.h>
 #include <interop/verify.h>
 
