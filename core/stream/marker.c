@@ -2,7 +2,6 @@
 #include "stream/marker.h"
 
 #include "base/thread.h"
-#include "stream/spin.h"
 
 #include <stdlib.h>
 
@@ -47,8 +46,8 @@ static bool grow(struct markers *markers, size_t count)
     markers->blocks = block;
     markers->count += count;
     for (size_t i = 0; i < count; i++) {
-        block->markers[i].next_free = markers->first_free;
-        markers->first_free = &block->markers[i];
+        block->markers[i].next_free = markers->fresh;
+        markers->fresh = &block->markers[i];
     }
     return true;
 }
@@ -73,16 +72,19 @@ void markers_unreserve(struct markers *markers, size_t count)
 
 struct marker *marker_take(struct markers *markers, const struct stream *stream, unsigned holds)
 {
-    struct marker *marker = NULL;
     pthread_mutex_lock(&markers->mutex);
-    if (markers->first_free || grow(markers, SPARE_MARKERS)) {
-        marker = markers->first_free;
-        markers->first_free = marker->next_free;
-        marker->holds = holds;
+    if (!markers->used)
+        markers->used = atomic_exchange(&markers->dropped, NULL);
+    struct marker **list = markers->used ? &markers->used : &markers->fresh;
+    struct marker *marker = *list || grow(markers, SPARE_MARKERS) ? *list : NULL;
+    if (marker)
+        *list = marker->next_free;
+    pthread_mutex_unlock(&markers->mutex);
+    if (marker) {
         marker->stream = stream;
+        atomic_store_explicit(&marker->holds, holds, memory_order_relaxed);
         atomic_store_explicit(&marker->reached, 0, memory_order_relaxed);
     }
-    pthread_mutex_unlock(&markers->mutex);
     return marker;
 }
 
@@ -91,7 +93,7 @@ struct marker *marker_hold(struct markers *markers, struct marker *const *place)
     pthread_mutex_lock(&markers->mutex);
     struct marker *marker = *place;
     if (marker)
-        marker->holds++;
+        atomic_fetch_add(&marker->holds, 1);
     pthread_mutex_unlock(&markers->mutex);
     return marker;
 }
@@ -101,16 +103,18 @@ void marker_replace(struct markers *markers, struct marker **place, struct marke
     pthread_mutex_lock(&markers->mutex);
     struct marker *previous = *place;
     *place = marker;
-    if (previous && --previous->holds == 0) {
-        previous->next_free = markers->first_free;
-        markers->first_free = previous;
-    }
     pthread_mutex_unlock(&markers->mutex);
+    marker_drop(markers, previous);
 }
 
 void marker_drop(struct markers *markers, struct marker *marker)
 {
-    marker_replace(markers, &marker, NULL);
+    if (!marker || atomic_fetch_sub(&marker->holds, 1) != 1)
+        return;
+    struct marker *first = atomic_load(&markers->dropped);
+    do
+        marker->next_free = first;
+    while (!atomic_compare_exchange_weak(&markers->dropped, &first, marker));
 }
 
 void marker_reach(struct markers *markers, struct marker *marker, bool on_gpu,
@@ -123,10 +127,12 @@ void marker_reach(struct markers *markers, struct marker *marker, bool on_gpu,
         marker->cause = malloc(sizeof *marker->cause);
     if (failure && marker->cause)
         *marker->cause = *failure;
+    atomic_store(&marker->reached, 1);
+    if (atomic_load(&markers->sleepers) == 0)
+        return;
     pthread_mutex_lock(&markers->mutex);
-    atomic_store_explicit(&marker->reached, 1, memory_order_release);
-    pthread_mutex_unlock(&markers->mutex);
     pthread_cond_broadcast(&markers->reached);
+    pthread_mutex_unlock(&markers->mutex);
 }
 
 int marker_await_reached(struct markers *markers, const struct marker *marker, uint64_t deadline_ns,
@@ -134,9 +140,11 @@ int marker_await_reached(struct markers *markers, const struct marker *marker, u
 {
     if (!spin_until(&marker->reached, 1, deadline_ns)) {
         pthread_mutex_lock(&markers->mutex);
+        atomic_fetch_add(&markers->sleepers, 1);
         while (!atomic_load(&marker->reached) && clock_now_ns() < deadline_ns)
             condition_wait_until(&markers->reached, &markers->mutex,
                                  min_u64(deadline_ns, clock_deadline(UINT32_MAX)));
+        atomic_fetch_sub(&markers->sleepers, 1);
         pthread_mutex_unlock(&markers->mutex);
     }
     if (!atomic_load(&marker->reached))

@@ -9,10 +9,11 @@
 #define CORE_STREAM_MARKER_H
 
 #include "stream/gpu.h"
+#include "stream/spin.h"
 
 struct marker {
     struct marker *next_free;
-    unsigned holds;
+    atomic_uint holds;
     const struct stream *stream; /* to compare: it may be gone */
     void *native;                /* the GPU's event, kept from one use to the next */
 
@@ -24,12 +25,19 @@ struct marker {
     struct interop_error *cause; /* of a failure, unless memory ran out */
 };
 
+/* A stream's thread takes the mutex only to wake somebody, so it does not slow a submitter. */
 struct markers {
     struct gpu *gpu;
-    pthread_mutex_t mutex; /* guards the rest, each marker's holds, and each event's marker */
+    atomic_uint sleepers;
+    char padding_before[CACHE_LINE];
+    _Atomic(struct marker *) dropped; /* anybody adds one; it is only ever taken whole */
+    char padding_after[CACHE_LINE];
+
+    pthread_mutex_t mutex; /* guards the rest, and each event's marker */
     pthread_cond_t reached;
     struct marker_block *blocks;
-    struct marker *first_free;
+    struct marker *used; /* preferred, since these have their native events */
+    struct marker *fresh;
     size_t count;
     size_t reserved;
 };

@@ -67,6 +67,11 @@ static void submit_record(void)
     MUST(interop_event_record(event, stream, &error));
 }
 
+static void submit_wait(void)
+{
+    MUST(interop_stream_wait_event(stream, event, &error));
+}
+
 static void launch_bare(void)
 {
     MUST(processor_mix(bare_stream, &mix, &error));
@@ -100,6 +105,7 @@ static void measure_submission(void)
                     bare);
     bench_print_row("submit a copy", cost_us(submit_copy), "us", "a launch", bare);
     bench_print_row("record an event", cost_us(submit_record), "us", "a launch", bare);
+    bench_print_row("wait for an event", cost_us(submit_wait), "us", "a launch", bare);
 }
 
 static void run_launches(void *is_bare)
