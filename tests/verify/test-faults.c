@@ -176,6 +176,41 @@ START_TEST(only_the_payload_is_judged)
 }
 END_TEST
 
+static void move_all_but(struct rig *self, uint8_t *to, const uint8_t *from)
+{
+    const struct interop_span *lost = self->user;
+    const uint64_t end = lost->offset + lost->length;
+    memcpy(to, from, lost->offset);
+    memcpy(to + end, from + end, self->size - end);
+}
+
+START_TEST(both_ends_of_every_row_are_judged)
+{
+    const uint64_t rows = 9;
+    for (uint64_t end = 0; end < 2 * rows; end++) {
+        const struct interop_span lost = {.offset = end / 2 * 109 + end % 2 * 95, .length = 1};
+        if (end > 0)
+            rig_close(&rig);
+        rig_open(&rig, (enum rig_mode)_i, rows * 109, 0);
+        rig_pad(&rig, 96, 109);
+        rig.move = move_all_but;
+        rig.user = &lost;
+        assert_result(&rig, "content_mismatch");
+        ck_assert_int_eq(rig.verdict.fault.first_bad_offset, lost.offset);
+    }
+}
+END_TEST
+
+START_TEST(a_live_gap_of_15_bytes_is_found_anywhere)
+{
+    const struct interop_span lost = {.offset = 1000 + (uint64_t)_i, .length = 15};
+    rig_open(&rig, RIG_LIVE, PAGE, 0);
+    rig.move = move_all_but;
+    rig.user = &lost;
+    assert_fault(&rig, "hole");
+}
+END_TEST
+
 START_TEST(quick_mode_seeds_little)
 {
     rig_open(&rig, (enum rig_mode)_i, 1000 * PAGE, 0);
@@ -215,12 +250,23 @@ START_TEST(a_live_frame_one_byte_short_fails)
 }
 END_TEST
 
+static unsigned flushed_transfers;
+
+static int32_t note_flush(void *context, struct interop_error *error)
+{
+    (void)context, (void)error;
+    flushed_transfers = rig.transfers;
+    return 0;
+}
+
 START_TEST(a_live_byte_may_equal_the_poison)
 {
     rig_open(&rig, RIG_LIVE, (uint64_t)_i, 0);
+    rig.io.flush = note_flush;
     rig.card[_i - 1] = interop_pattern_byte(RIG_NONCE ^ INTEROP_PATTERN_POISON, rig.size - 1);
     assert_result(&rig, "delivered");
     ck_assert_uint_eq(rig.transfers, 2);
+    ck_assert_uint_eq(flushed_transfers, 2);
 }
 END_TEST
 
@@ -234,6 +280,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_flip_to_a_dead_value_is_no_loss);
     tcase_add_loop_test(tests, a_write_beside_the_frame_is_an_overrun, 0, 4);
     tcase_add_loop_test(tests, only_the_payload_is_judged, 0, 6);
+    tcase_add_loop_test(tests, both_ends_of_every_row_are_judged, 0, 3);
+    tcase_add_loop_test(tests, a_live_gap_of_15_bytes_is_found_anywhere, 0, 8);
     tcase_add_loop_test(tests, quick_mode_seeds_little, 0, 3);
     tcase_add_test(tests, surviving_poison_is_located);
     tcase_add_loop_test(tests, a_live_frame_one_byte_short_fails, 2, 18);

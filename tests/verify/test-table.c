@@ -193,6 +193,23 @@ START_TEST(memory_that_cannot_be_read_does_not_pass)
 }
 END_TEST
 
+static int32_t read_over_zeros(void *context, uint64_t address, void *destination, uint64_t length,
+                               struct interop_error *error)
+{
+    static const uint8_t zeros[SIZE];
+    ck_assert_mem_eq(destination, zeros, length);
+    return interop_probe_host_io()->read(context, address, destination, length, error);
+}
+
+START_TEST(a_read_never_starts_from_bytes_that_could_pass)
+{
+    rig_open(&rig, (enum rig_mode)_i, SIZE, 0);
+    rig.io.compare = NULL;
+    rig.io.read = read_over_zeros;
+    assert_result(&rig, "delivered");
+}
+END_TEST
+
 START_TEST(what_the_last_probe_left_does_not_pass)
 {
     rig_open(&rig, (enum rig_mode)_i, SIZE, 0);
@@ -276,6 +293,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_compare_hook_that_always_agrees_is_caught, 0, 3);
     tcase_add_test(tests, poison_that_was_never_there_proves_nothing);
     tcase_add_loop_test(tests, memory_that_cannot_be_read_does_not_pass, 0, 3);
+    tcase_add_loop_test(tests, a_read_never_starts_from_bytes_that_could_pass, 0, 2);
     tcase_add_loop_test(tests, what_the_last_probe_left_does_not_pass, 0, 3);
     tcase_add_loop_test(tests, a_shortcut_around_the_device_does_not_pass, 0, 2);
 
