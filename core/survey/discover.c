@@ -5,6 +5,7 @@
 #include "base/macros.h"
 
 #include <string.h>
+#include <strings.h>
 
 /* One plugin's lists. They join the report only if the plugin gets to their end. */
 struct listing {
@@ -79,6 +80,12 @@ static void add_entry(void *listing, const struct record *record)
         add_memory(listing, &record->memory);
 }
 
+static void forget_entries(void *context)
+{
+    struct listing *listing = context;
+    *listing = (struct listing){.survey = listing->survey, .plugin = listing->plugin};
+}
+
 static void adopt(const struct listing *listing)
 {
     struct interop_report *report = listing->survey->report;
@@ -141,7 +148,7 @@ static int inspect(struct survey *survey, struct interop_plugin_report *plugin,
                    struct interop_error *error)
 {
     struct listing listing = {.survey = survey, .plugin = plugin->name};
-    const struct worker_listener listener = {add_entry, &listing};
+    const struct worker_listener listener = {add_entry, forget_entries, &listing};
     struct record command;
     struct worker_reply reply;
     memset(&command, 0, sizeof command);
@@ -160,7 +167,7 @@ static int inspect(struct survey *survey, struct interop_plugin_report *plugin,
 
 bool survey_id_has_plugin(const char *id, const char *plugin)
 {
-    return strncmp(id, plugin, strlen(plugin)) == 0 && id[strlen(plugin)] == ':';
+    return strncasecmp(id, plugin, strlen(plugin)) == 0 && id[strlen(plugin)] == ':';
 }
 
 static bool names_plugin(const char *const *ids, const char *plugin)

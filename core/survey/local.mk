@@ -1,7 +1,8 @@
 pkginclude_HEADERS += core/include/interop/survey.h
 libcore_la_SOURCES += \
 	core/survey/advice.c core/survey/advice.h \
-	core/survey/discover.c core/survey/ladder.c \
+	core/survey/discover.c core/survey/guests.c core/survey/guests.h \
+	core/survey/ladder.c \
 	core/survey/explain.c core/survey/explain.h \
 	core/survey/prover.c core/survey/prover.h \
 	core/survey/record.h core/survey/require.c \

@@ -184,12 +184,15 @@ static int await_result(struct worker *worker, uint32_t result_type,
     }
 }
 
-int worker_run(struct worker *worker, struct record *command,
-               const struct worker_listener *listener, struct worker_reply *reply,
-               struct interop_error *error)
+static int run_once(struct worker *worker, struct record *command,
+                    const struct worker_listener *listener, struct worker_reply *reply,
+                    struct interop_error *error)
 {
     if (worker->process.pid && process_has_ended(&worker->process))
         worker_stop(worker);
+    if (!worker->process.pid)
+        worker->guests = (struct guests){0};
+    guests_admit(&worker->guests, command);
     int status = worker->process.pid ? 0 : start(worker, error);
     if (status != 0)
         return status;
@@ -212,6 +215,28 @@ int worker_run(struct worker *worker, struct record *command,
         abandon(worker, status, stage_phrases[worker->stage], reply->what, sizeof reply->what);
     }
     return 0;
+}
+
+/* A thread that an earlier plugin left running can end the worker at any moment. So a command is
+ * blamed for a crash only where its own plugins were alone. */
+int worker_run(struct worker *worker, struct record *command,
+               const struct worker_listener *listener, struct worker_reply *reply,
+               struct interop_error *error)
+{
+    char strangers[TEXT_LINE_SIZE];
+    char first_try[TEXT_LINE_SIZE];
+    int status = run_once(worker, command, listener, reply, error);
+    if (status != 0 || reply->fate != WORKER_CRASHED ||
+        !guests_name_strangers(&worker->guests, command, strangers, sizeof strangers))
+        return status;
+    text_format(first_try, sizeof first_try, "at a first try, in a worker that had run %s, %s",
+                strangers, reply->what);
+    if (listener)
+        listener->forget(listener->context);
+    status = run_once(worker, command, listener, reply, error);
+    if (status == 0 && reply->fate == WORKER_ANSWERED)
+        text_append(reply->what, sizeof reply->what, "; ", first_try);
+    return status;
 }
 
 void worker_stop(struct worker *worker)

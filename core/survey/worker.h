@@ -5,6 +5,7 @@
 #define CORE_SURVEY_WORKER_H
 
 #include "base/process.h"
+#include "survey/guests.h"
 #include "survey/record.h"
 
 #define WORKER_PRINTED_SIZE 200
@@ -15,6 +16,7 @@ struct worker {
     size_t place_count;
     const char *const *places; /* where the survey looked for plugins */
     struct process process;
+    struct guests guests;
     uint32_t sequence;
     uint32_t stage;
     size_t printed_length;
@@ -35,10 +37,12 @@ struct worker_reply {
 
 struct worker_listener {
     void (*entry)(void *context, const struct record *record); /* a device or a memory */
+    void (*forget)(void *context); /* the entries so far: they will come again */
     void *context;
 };
 
-/* Runs one command. It fails only if no worker can be started. `listener` may be NULL. */
+/* Runs one command, and once more if it crashed beside other plugins. It fails only if no worker
+ * can be started. `listener` may be NULL. */
 int worker_run(struct worker *worker, struct record *command,
                const struct worker_listener *listener, struct worker_reply *reply,
                struct interop_error *error);

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <interop/plugin.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -91,6 +92,18 @@ static int scribble(void)
     return written ? 0 : -EBADF;
 }
 
+/* Stands for a stray thread: it ends the process later, in another plugin's turn. */
+static int leave_trap(void)
+{
+    return signal(SIGURG, _exit) == SIG_ERR ? -errno : 0;
+}
+
+/* Harmless, unless a trap was left. */
+static int tread(void)
+{
+    return raise(SIGURG);
+}
+
 static int change_directory(void)
 {
     return chdir("/");
@@ -120,6 +133,8 @@ int misbehave_in(const char *stage)
         {"flood", flood},
         {"close", close_descriptors},
         {"scribble", scribble},
+        {"trap", leave_trap},
+        {"tread", tread},
         {"chdir", change_directory},
         {"positive", return_positive},
         {"fail", return_error},

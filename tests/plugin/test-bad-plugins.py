@@ -94,6 +94,16 @@ class Behaviour(PluginTest):
             with self.subTest(row[0]):
                 self.assert_row(survey.result(), row)
 
+    def test_a_plugin_is_not_blamed_for_what_an_earlier_one_left_behind(self):
+        for stage in ("constructor", "start", "list", "transfer"):
+            with self.subTest(stage):
+                directory = self.scratch()
+                for name in ("trap-start", f"tread-{stage}"):
+                    install(directory / f"{name}.so")
+                row = (f"tread-{stage}", "loaded", "delivered", "had run before, trap-start")
+                report = programs.report(*self.flags_between_good_plugins(directory))
+                self.assert_row(report, row)
+
     def test_relative_paths_survive_a_change_of_directory(self):
         root = self.scratch()
         for name in ("chdir-constructor", "later"):
