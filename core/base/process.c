@@ -17,14 +17,21 @@
 #define KILL_WAIT_MS 2000
 #define CHECK_INTERVAL_NS 200000
 
-/* Moves a descriptor clear of the numbers that the child's are about to take. */
-static int move_up(int fd)
+/* Moves descriptors clear of the numbers that the child's are about to take. The parent's ends move
+ * too: where it has closed its stdout, what it prints must not reach the child. Returns an errno.
+ */
+static int move_up(int pair[2])
 {
-    if (fd > PROCESS_SOCKET_FD)
-        return fd;
-    const int moved = fcntl(fd, F_DUPFD_CLOEXEC, PROCESS_SOCKET_FD + 1);
-    close(fd);
-    return moved;
+    for (int i = 0; i < 2; i++) {
+        if (pair[i] > PROCESS_SOCKET_FD)
+            continue;
+        const int moved = fcntl(pair[i], F_DUPFD_CLOEXEC, PROCESS_SOCKET_FD + 1);
+        if (moved < 0)
+            return errno;
+        close(pair[i]);
+        pair[i] = moved;
+    }
+    return 0;
 }
 
 /* Returns an errno, as posix_spawn() does. */
@@ -72,9 +79,11 @@ int process_start(struct process *process, const char *const *arguments,
         return status;
     }
     fcntl(pipes[0], F_SETFL, O_NONBLOCK);
-    sockets[1] = move_up(sockets[1]);
-    pipes[1] = move_up(pipes[1]);
-    const int failure = spawn(&pid, arguments, sockets[1], pipes[1]);
+    int failure = move_up(sockets);
+    if (!failure)
+        failure = move_up(pipes);
+    if (!failure)
+        failure = spawn(&pid, arguments, sockets[1], pipes[1]);
     close(sockets[1]);
     close(pipes[1]);
     if (failure) {

@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define HUGE_PAGE_SIZE (UINT64_C(2) << 20)
@@ -39,6 +40,12 @@ static void release(void *parallel, void *handle)
 /* udmabuf and a peer process both need a file that cannot shrink under them. */
 static bool back_with_memfd(struct host_allocation *allocation, uint64_t length)
 {
+    /* Past this limit, ftruncate() would end the application with SIGXFSZ. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && length > limit.rlim_cur) {
+        errno = EFBIG;
+        return false;
+    }
     allocation->fd = memfd_create("interop", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     return allocation->fd >= 0 && ftruncate(allocation->fd, (off_t)length) == 0 &&
            fcntl(allocation->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0 &&
@@ -62,7 +69,8 @@ static int32_t allocate(void *parallel, uint64_t length, uint32_t flags, void **
     allocation->address = round_up(pointer_address(allocation->reservation), alignment);
     if (allocation->reservation == MAP_FAILED || (flags && !back_with_memfd(allocation, length))) {
         const int status =
-            error_from_errno(error, "cannot allocate %" PRIu64 " bytes of host memory", length);
+            error_from_errno(error, "cannot allocate %" PRIu64 " bytes of host memory%s", length,
+                             errno == EFBIG ? " under the file size limit (ulimit -f)" : "");
         release(parallel, allocation);
         return status;
     }
@@ -77,16 +85,24 @@ int host_allocation_fd(const void *allocation)
     return ((const struct host_allocation *)allocation)->fd;
 }
 
+static int explain_closed_udmabuf(struct interop_error *error)
+{
+    const int status =
+        error_from_errno(error, "host memory has no dma-buf without " UDMABUF_DEVICE);
+    if (status == -ENOENT || status == -ENODEV || status == -ENXIO)
+        return error_recode(error, -EOPNOTSUPP);
+    /* A container's device rules refuse with EPERM. */
+    return status == -EPERM ? error_recode(error, -EACCES) : status;
+}
+
 static int32_t export_dmabuf(void *parallel, void *handle, uint64_t address, uint64_t length,
                              int32_t *fd, uint64_t *offset, struct interop_error *error)
 {
     (void)parallel;
     const struct host_allocation *allocation = handle;
     const int device = open(UDMABUF_DEVICE, O_RDWR | O_CLOEXEC);
-    if (device < 0) {
-        error_write_errno(error, "host memory has no dma-buf without " UDMABUF_DEVICE);
-        return error_recode(error, -EOPNOTSUPP);
-    }
+    if (device < 0)
+        return explain_closed_udmabuf(error);
     struct udmabuf_create request = {
         .memfd = (uint32_t)allocation->fd,
         .flags = UDMABUF_FLAGS_CLOEXEC,

@@ -31,6 +31,8 @@ void program_start(const char *name)
     setvbuf(stderr, NULL, _IOLBF, 0);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    /* If the parent left it ignored, nobody could learn how a worker died. */
+    signal(SIGCHLD, SIG_DFL);
     columns_start();
 }
 

@@ -121,6 +121,8 @@ static void isolate(void)
     /* It dies with its survey. If that is gone already, the hello fails before any plugin runs. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &no_core);
+    /* Shareable memory is a file. A plugin that meets `ulimit -f` gets an error to report. */
+    (void)signal(SIGXFSZ, SIG_IGN);
     fcntl(PROCESS_SOCKET_FD, F_SETFD, FD_CLOEXEC);
     closefrom(PROCESS_SOCKET_FD + 1);
     (void)setvbuf(stdout, NULL, _IONBF, 0);

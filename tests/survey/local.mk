@@ -11,3 +11,10 @@ TESTS += tests/survey/test-unwinding
 tests_survey_test_unwinding_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_survey_test_unwinding_LDFLAGS = $(SCARCITY_LINK_FLAGS)
 tests_survey_test_unwinding_LDADD = tests/support/libscarcity.la $(UNIT_LIBS)
+
+check_PROGRAMS += tests/survey/test-callers
+TESTS += tests/survey/test-callers
+NATIVE_TESTS += tests/survey/test-callers
+THREAD_TESTS += tests/survey/test-callers
+tests_survey_test_callers_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_survey_test_callers_LDADD = $(UNIT_LIBS)
