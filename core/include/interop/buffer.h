@@ -5,12 +5,13 @@
  *
  * It is written once, and then read any number of times. A `stream` is the native one of the memory
  * that the handle is for (a CUstream; NULL is the default stream), and means nothing for host
- * memory. Buffers are thread-safe; a handle belongs to one thread at a time.
+ * memory. With INTEROP_NO_STREAM the CPU does the waiting. Buffers are thread-safe; a handle
+ * belongs to one thread at a time.
  */
 #ifndef INTEROP_BUFFER_H
 #define INTEROP_BUFFER_H
 
-#include <interop/error.h>
+#include <interop/memory.h>
 #include <interop/tensor.h>
 
 #ifdef __cplusplus

@@ -11,6 +11,7 @@
 #define INTEROP_SHARE_H
 
 #include <interop/buffer.h>
+#include <interop/channel.h>
 #include <interop/control.h>
 #include <interop/runtime.h>
 #include <stdbool.h>
@@ -101,6 +102,15 @@ struct interop_wrap {
 /* Makes a written buffer of it: in place if it can be exported, else by a copy into the pool. */
 int interop_publisher_wrap(struct interop_publisher *publisher, const struct interop_wrap *wrap,
                            struct interop_buffer **buffer, struct interop_error *error);
+
+/*
+ * The same for a captured frame, which needs no copy if the channel is INTEROP_CHANNEL_SHAREABLE.
+ * On success the publisher releases the frame, so destroy it before closing the channel.
+ */
+int interop_publisher_wrap_frame(struct interop_publisher *publisher,
+                                 struct interop_channel *channel, const struct interop_frame *frame,
+                                 uint32_t timeout_ms, struct interop_buffer **buffer,
+                                 struct interop_error *error);
 
 /*
  * Lends a written buffer to every subscriber, once. It never waits, not even for the writer's

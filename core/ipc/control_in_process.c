@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: MIT */
+/* The control transport within a process: socket pairs, handed to a listener through one more. */
+#include "base/error.h"
+#include "ipc/endpoint.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct handle {
+    struct endpoint endpoint;
+    /* The rest is a listener's. */
+    struct endpoint door;
+    struct handle *next;
+    char name[];
+};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct handle *listeners;
+
+/* The link to the listener of that name, or the NULL link that ends the list. */
+static struct handle **find(const char *name)
+{
+    struct handle **link = &listeners;
+    while (*link && strcmp((*link)->name, name) != 0)
+        link = &(*link)->next;
+    return link;
+}
+
+/* Takes both descriptors, even on failure. */
+static int adopt(int fd, int door, const char *name, void **place, struct interop_error *error)
+{
+    struct handle *handle = malloc(sizeof *handle + strlen(name) + 1);
+    if (!handle) {
+        close(fd);
+        if (door >= 0)
+            close(door);
+        return error_no_memory(error);
+    }
+    *handle = (struct handle){.endpoint = {fd}, .door = {door}};
+    memcpy(handle->name, name, strlen(name) + 1);
+    *place = handle;
+    return 0;
+}
+
+static int make_pair(int pair[2], struct interop_error *error)
+{
+    if (socketpair(AF_UNIX, ENDPOINT_TYPE, 0, pair) != 0)
+        return error_from_errno(error, "cannot create a socket pair");
+    return 0;
+}
+
+static int32_t listen_at(void *context, const char *name, uint32_t flags, void **listener,
+                         struct interop_error *error)
+{
+    (void)context;
+    (void)flags;
+    int pair[2];
+    pthread_mutex_lock(&mutex);
+    struct handle **link = find(name);
+    int status = *link ? error_set(error, -EADDRINUSE,
+                                   "this process already has a publisher named '%s'", name)
+                       : make_pair(pair, error);
+    if (status == 0)
+        status = adopt(pair[0], pair[1], name, listener, error);
+    if (status == 0)
+        *link = *listener;
+    pthread_mutex_unlock(&mutex);
+    return status;
+}
+
+static int32_t accept_from(void *context, void *listener, void **connection, uint32_t *user,
+                           struct interop_error *error)
+{
+    struct interop_control_message knock = {0};
+    const int status = endpoint_receive(context, listener, &knock, error);
+    if (status != 0)
+        return status;
+    if (knock.fd_count != 1)
+        return error_set(error, -EMFILE, "no file descriptor is left for a connection");
+    *user = geteuid();
+    return adopt(knock.fds[0], -1, "", connection, error);
+}
+
+static int32_t connect_to(void *context, const char *name, void **connection, uint32_t *user,
+                          struct interop_error *error)
+{
+    int pair[2];
+    int status = make_pair(pair, error);
+    if (status != 0)
+        return status;
+    const struct interop_control_message knock = {.size = 1, .fd_count = 1, .fds = {pair[1]}};
+    pthread_mutex_lock(&mutex);
+    struct handle *listener = *find(name);
+    status = listener ? endpoint_send(context, &listener->door, &knock, error)
+                      : error_set(error, -ECONNREFUSED, "this process has no publisher named '%s'",
+                                  name);
+    pthread_mutex_unlock(&mutex);
+    close(pair[1]);
+    *user = geteuid();
+    if (status == 0)
+        return adopt(pair[0], -1, "", connection, error);
+    close(pair[0]);
+    return status;
+}
+
+static void close_handle(void *context, void *opaque)
+{
+    (void)context;
+    struct handle *handle = opaque;
+    if (handle->door.fd >= 0) {
+        pthread_mutex_lock(&mutex);
+        *find(handle->name) = handle->next;
+        pthread_mutex_unlock(&mutex);
+        close(handle->door.fd);
+    }
+    close(handle->endpoint.fd);
+    free(handle);
+}
+
+const struct interop_control_ops *interop_control_in_process(void)
+{
+    static const struct interop_control_ops ops = {
+        .struct_size = sizeof ops,
+        .listen = listen_at,
+        .accept = accept_from,
+        .connect = connect_to,
+        .send = endpoint_send,
+        .receive = endpoint_receive,
+        .poll_fd = endpoint_fd,
+        .close = close_handle,
+    };
+    return &ops;
+}

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: MIT */
+/* Offering a publisher's buffers by descriptor. */
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/macros.h"
+#include "ipc/ledger.h"
+
+#include <string.h>
+
+bool interop_publisher_can_export(struct interop_publisher *publisher, const void *pointer,
+                                  uint64_t size, struct interop_error *why)
+{
+    struct place place;
+    if (!publisher || !pointer || size == 0) {
+        error_write(why, -EINVAL, 0, "the publisher is NULL, or the range is empty");
+        return false;
+    }
+    return segment_locate(&publisher->home.shared, NULL, pointer_address(pointer), size, &place,
+                          why) == 0;
+}
+
+static int encode(const struct interop_publisher *publisher, const struct entry *entry,
+                  uint8_t *bytes, size_t *size, struct interop_error *error)
+{
+    struct notice notice;
+    ledger_describe(publisher, entry, &notice);
+    struct interop_descriptor descriptor = {
+        .struct_size = sizeof descriptor,
+        .fence = notice.fence,
+        .key = notice.key,
+        .segment = notice.segment,
+        .offset = notice.offset,
+        .tensor = notice.tensor,
+    };
+    const char *uuid = publisher_memory(publisher)->identity.uuid;
+    memcpy(descriptor.uuid, uuid, strlen(uuid) + 1);
+    memcpy(descriptor.reply_topic, publisher->name, sizeof descriptor.reply_topic);
+    return interop_descriptor_encode(&descriptor, bytes, INTEROP_DESCRIPTOR_MAX_SIZE, size, error);
+}
+
+int interop_publisher_export(struct interop_publisher *publisher, struct interop_buffer *buffer,
+                             uint32_t importers, uint8_t bytes[INTEROP_DESCRIPTOR_MAX_SIZE],
+                             size_t *size, struct interop_error *error)
+{
+    if (!publisher || !buffer)
+        return error_set(error, -EINVAL, "the publisher or the buffer is NULL");
+    struct entry *entry = NULL;
+    pthread_mutex_lock(&publisher->mutex);
+    int status = ledger_seal(publisher, buffer, &entry, error);
+    if (status == 0)
+        status = encode(publisher, entry, bytes, size, error);
+    if (status == 0) {
+        const uint64_t total = entry->offer.remaining + max_u64(importers, 1);
+        entry->offer.remaining = (uint32_t)min_u64(total, UINT32_MAX);
+        entry->offer.made_ns = clock_now_ns();
+        entry->offer.counted = 0;
+        entry->exported = true;
+        pthread_cond_signal(&publisher->chores);
+    }
+    pthread_mutex_unlock(&publisher->mutex);
+    return status;
+}
+
+void interop_publisher_set_export_ttl(struct interop_publisher *publisher, uint32_t ttl_ms)
+{
+    pthread_mutex_lock(&publisher->mutex);
+    publisher->ttl_ms = ttl_ms ? ttl_ms : INTEROP_DEFAULT_EXPORT_TTL_MS;
+    pthread_cond_signal(&publisher->chores);
+    pthread_mutex_unlock(&publisher->mutex);
+}
+
+uint32_t interop_publisher_evict(struct interop_publisher *publisher, uint32_t age_ms)
+{
+    pthread_mutex_lock(&publisher->mutex);
+    const uint32_t evicted = ledger_evict(publisher, age_ms, NULL);
+    pthread_mutex_unlock(&publisher->mutex);
+    return evicted;
+}
+
+uint32_t interop_publisher_pending_exports(struct interop_publisher *publisher)
+{
+    pthread_mutex_lock(&publisher->mutex);
+    ledger_collect(publisher);
+    const uint32_t pending = ledger_pending_exports(publisher);
+    pthread_mutex_unlock(&publisher->mutex);
+    return pending;
+}
+
+void interop_publisher_on_pending(struct interop_publisher *publisher,
+                                  interop_pending_function *callback, void *context)
+{
+    pthread_mutex_lock(&publisher->mutex);
+    publisher->on_pending = callback;
+    publisher->on_pending_context = context;
+    publisher->reported_pending = 0;
+    pthread_cond_signal(&publisher->chores);
+    pthread_mutex_unlock(&publisher->mutex);
+}

@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: MIT */
+#include "ipc/fence.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/macros.h"
+
+#include <sched.h>
+
+#define EAGER_NS 200000
+#define NAPS_PER_WAIT 16
+
+static bool is_behind(const _Atomic uint32_t *word, uint32_t value)
+{
+    return (int32_t)(atomic_load(word) - value) < 0;
+}
+
+static int queue_signal(_Atomic uint32_t *word, uint32_t value, const struct memory *memory,
+                        void *stream, struct interop_error *error)
+{
+    return CALL_HOOK(error, memory->queue, fence_signal, memory->handle, stream, (uint32_t *)word,
+                     value);
+}
+
+static int queue_wait(const _Atomic uint32_t *word, uint32_t value, const struct memory *memory,
+                      void *stream, struct interop_error *error)
+{
+    return CALL_HOOK(error, memory->queue, fence_wait, memory->handle, stream,
+                     (const uint32_t *)word, value);
+}
+
+int write_signal(struct write_fence *fence, uint32_t value, const struct memory *memory,
+                 void *stream, struct interop_error *error)
+{
+    atomic_store(&fence->written, value - 1);
+    return queue_signal(&fence->written, value, memory, stream, error);
+}
+
+int write_await(const struct write_fence *fence, uint32_t value, const struct memory *memory,
+                void *stream, struct interop_error *error)
+{
+    if (!write_is_pending(fence, value))
+        return 0;
+    return queue_wait(&fence->written, value, memory, stream, error);
+}
+
+void write_abandon(struct write_fence *fence, uint32_t value)
+{
+    if (!value || !is_behind(&fence->written, value))
+        return;
+    atomic_store(&fence->abandoned, value);
+    atomic_store(&fence->written, value);
+}
+
+static bool lane_is_busy(const struct read_marks *marks, size_t lane)
+{
+    return is_behind(&marks->done[lane], atomic_load(&marks->expected[lane]));
+}
+
+int reads_signal(struct read_marks *marks, const struct memory *memory, void *stream,
+                 struct interop_error *error)
+{
+    size_t lane = 0;
+    while (lane < READ_LANES - 1 && lane_is_busy(marks, lane))
+        lane++;
+    const uint32_t last = atomic_load(&marks->expected[lane]);
+    /* With every lane taken, the last is shared, and its signals must stay in order. */
+    int status =
+        lane_is_busy(marks, lane) ? queue_wait(&marks->done[lane], last, memory, stream, error) : 0;
+    if (status == 0)
+        status = queue_signal(&marks->done[lane], last + 1, memory, stream, error);
+    if (status == 0)
+        atomic_store(&marks->expected[lane], last + 1);
+    return status;
+}
+
+bool reads_are_pending(const struct read_marks *marks)
+{
+    for (size_t lane = 0; lane < READ_LANES; lane++)
+        if (lane_is_busy(marks, lane))
+            return true;
+    return false;
+}
+
+struct patience patience_of(uint32_t timeout_ms)
+{
+    const uint64_t now = clock_now_ns();
+    return (struct patience){now, now + timeout_ms * NS_PER_MS};
+}
+
+bool patience_lasts(const struct patience *patience)
+{
+    const uint64_t now = clock_now_ns();
+    if (now >= patience->deadline_ns)
+        return false;
+    const uint64_t waited = now - patience->start_ns;
+    if (waited < EAGER_NS)
+        sched_yield();
+    else
+        clock_sleep_ns(min_u64(waited / NAPS_PER_WAIT, NS_PER_MS));
+    return true;
+}

@@ -1,0 +1,251 @@
+/* SPDX-License-Identifier: MIT */
+/* An importer is a bounded cache of links, one to each publisher that it has imported from. */
+#include "base/error.h"
+#include "base/macros.h"
+#include "base/sized.h"
+#include "base/text.h"
+#include "ipc/control.h"
+#include "ipc/link.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct cached_link {
+    struct cached_link *next;
+    struct link *link;
+};
+
+struct interop_importer {
+    struct link_settings settings;
+    char memory[ID_SIZE];
+    bool eager;
+    uint32_t timeout_ms;
+    pthread_mutex_t mutex;     /* makes each import the links' one owner */
+    struct cached_link *links; /* the most recently used first */
+};
+
+int interop_importer_create(struct interop_runtime *runtime,
+                            const struct interop_importer_options *options,
+                            struct interop_importer **importer, struct interop_error *error)
+{
+    if (!runtime || !importer)
+        return error_set(error, -EINVAL, "the runtime or the place for the importer is NULL");
+    *importer = NULL;
+    struct interop_importer_options copy = {0};
+    struct link_settings settings = {.runtime = runtime, .role = ROLE_IMPORTER};
+    int status = options ? sized_copy(&copy, sizeof copy, options,
+                                      SIZE_THROUGH(struct interop_importer_options, control),
+                                      "the importer's options", error)
+                         : 0;
+    if (status == 0)
+        status = policy_check(copy.policy, error);
+    if (status == 0)
+        status = control_take(&settings.control, copy.control, error);
+    if (status != 0)
+        return status;
+    struct interop_importer *made = calloc(1, sizeof *made);
+    if (!made)
+        return error_no_memory(error);
+    text_clean(made->memory, sizeof made->memory, copy.memory, SIZE_MAX);
+    settings.memory = copy.memory ? made->memory : NULL;
+    settings.policy = copy.policy;
+    settings.cache_size = copy.cache_size ? copy.cache_size : DEFAULT_CACHE_SIZE;
+    made->settings = settings;
+    made->eager = copy.eager;
+    made->timeout_ms =
+        copy.acquire_timeout_ms ? copy.acquire_timeout_ms : INTEROP_DEFAULT_ACQUIRE_TIMEOUT_MS;
+    pthread_mutex_init(&made->mutex, NULL);
+    *importer = made;
+    return 0;
+}
+
+static void forget(struct cached_link **place)
+{
+    struct cached_link *cached = *place;
+    *place = cached->next;
+    link_release(cached->link);
+    free(cached);
+}
+
+void interop_importer_destroy(struct interop_importer *importer)
+{
+    if (!importer)
+        return;
+    while (importer->links)
+        forget(&importer->links);
+    pthread_mutex_destroy(&importer->mutex);
+    free(importer);
+}
+
+/* A link that is in use stays, so that one publisher never sees this importer as two. */
+static void trim(struct interop_importer *importer)
+{
+    uint32_t kept = 0;
+    for (struct cached_link **place = &importer->links; *place;) {
+        struct link *link = (*place)->link;
+        if ((link->lost || ++kept > importer->settings.cache_size) && loans_in_use(link) == 0)
+            forget(place);
+        else
+            place = &(*place)->next;
+    }
+}
+
+static int connect_to(struct interop_importer *importer,
+                      const struct interop_descriptor *descriptor, uint32_t timeout_ms,
+                      struct cached_link **cached, struct interop_error *error)
+{
+    struct cached_link *made = calloc(1, sizeof *made);
+    if (!made)
+        return error_no_memory(error);
+    int status =
+        link_open(&importer->settings, descriptor->reply_topic, timeout_ms, &made->link, error);
+    if (status == 0 && made->link->instance != descriptor->key.publisher)
+        status = error_set(error, -ESTALE, "the export is from an earlier publisher named '%s'",
+                           descriptor->reply_topic);
+    if (status == 0)
+        *cached = made;
+    else
+        forget(&made);
+    return status;
+}
+
+static int find_link(struct interop_importer *importer, const struct interop_descriptor *descriptor,
+                     uint32_t timeout_ms, struct link **link, struct interop_error *error)
+{
+    struct cached_link **place = &importer->links;
+    while (*place && (*place)->link->instance != descriptor->key.publisher)
+        place = &(*place)->next;
+    struct cached_link *cached = *place;
+    if (cached)
+        *place = cached->next;
+    const int status = cached ? 0 : connect_to(importer, descriptor, timeout_ms, &cached, error);
+    if (status != 0)
+        return status;
+    cached->next = importer->links;
+    importer->links = cached;
+    *link = cached->link;
+    return 0;
+}
+
+/* Sets `buffer` if this very export is in hand. */
+static int find_in_hand(struct link *link, const struct interop_key *key,
+                        struct interop_buffer **buffer, struct interop_error *error)
+{
+    struct loan *loan = link->loans[key->index];
+    while (loan && loan->held) {
+        if (!buffer_try_retain(&loan->buffer)) {
+            sched_yield(); /* another thread is in the middle of releasing it */
+            continue;
+        }
+        if (loan->key.generation == key->generation) {
+            *buffer = &loan->buffer;
+            return 0;
+        }
+        const bool void_in_hand = loan->buffer.loss != 0;
+        interop_buffer_release(&loan->buffer);
+        return void_in_hand ? error_set(error, -EBUSY,
+                                        "an unconfirmed eager import of the same slot is in hand; "
+                                        "release it first")
+                            : error_set(error, -ESTALE, "the export has ended");
+    }
+    return 0;
+}
+
+static int import_strictly(struct link *link, const struct interop_key *key, uint32_t timeout_ms,
+                           struct loan **loan, struct interop_error *error)
+{
+    struct message request = {.type = MESSAGE_ACQUIRED, .notice.key = *key};
+    struct parcel answer;
+    uint64_t size = 0;
+    int status = link_ask(link, &request, timeout_ms, 0, &answer, error);
+    /* The publisher's own word counts, whatever happened to the descriptor on its way. */
+    struct notice *notice = &answer.message.notice;
+    notice->key = *key;
+    if (status == 0)
+        status = notice_check(notice, &size, error);
+    return status ? status : loan_take(link, notice, size, timeout_ms, loan, error);
+}
+
+static int import_eagerly(struct link *link, const struct notice *notice, uint64_t size,
+                          uint32_t timeout_ms, struct loan **loan, struct interop_error *error)
+{
+    const struct message request = {
+        .type = MESSAGE_ACQUIRED, .id = link_next_id(link), .eager = 1, .notice.key = notice->key};
+    int status = loan_take(link, notice, size, timeout_ms, loan, error);
+    if (status != 0)
+        return status;
+    pthread_mutex_lock(&link->mutex);
+    (*loan)->consent_id = request.id;
+    (*loan)->buffer.loss = link->lost ? -EOWNERDEAD : -EINPROGRESS;
+    pthread_mutex_unlock(&link->mutex);
+    status = link_send(link, &request, timeout_ms, error);
+    if (status != 0)
+        interop_buffer_release(&(*loan)->buffer);
+    return status;
+}
+
+static int import_over(const struct interop_importer *importer, struct link *link,
+                       const struct interop_descriptor *descriptor, uint32_t timeout_ms,
+                       struct interop_buffer **buffer, struct interop_error *error)
+{
+    struct notice notice = {.key = descriptor->key,
+                            .fence = descriptor->fence,
+                            .offset = descriptor->offset,
+                            .tensor = descriptor->tensor,
+                            .segment = descriptor->segment};
+    const struct mapping *mapping = NULL;
+    struct loan *loan = NULL;
+    uint64_t size = 0;
+    int status = notice_check(&notice, &size, error);
+    if (status == 0)
+        status = find_in_hand(link, &notice.key, buffer, error);
+    if (status != 0 || *buffer)
+        return status;
+    atomic_store(&link->post->cells[notice.key.index].held, 1);
+    if (importer->eager && link->zero_copy &&
+        mappings_find(link, &notice, false, timeout_ms, &mapping, NULL) == 0)
+        status = import_eagerly(link, &notice, size, timeout_ms, &loan, error);
+    else
+        status = import_strictly(link, &notice.key, timeout_ms, &loan, error);
+    if (status == 0)
+        *buffer = &loan->buffer;
+    else
+        loan_give_back(link, &notice.key, true);
+    return status;
+}
+
+int interop_importer_import(struct interop_importer *importer, const void *bytes, size_t size,
+                            uint32_t timeout_ms, struct interop_buffer **buffer,
+                            struct interop_error *error)
+{
+    if (!importer || !buffer)
+        return error_set(error, -EINVAL, "the importer or the place for the buffer is NULL");
+    *buffer = NULL;
+    struct interop_descriptor descriptor = {.struct_size = sizeof descriptor};
+    struct link *link = NULL;
+    int status = interop_descriptor_decode(bytes, size, &descriptor, error);
+    if (status != 0)
+        return status;
+    timeout_ms = timeout_ms ? timeout_ms : importer->timeout_ms;
+    pthread_mutex_lock(&importer->mutex);
+    status = find_link(importer, &descriptor, timeout_ms, &link, error);
+    if (status == 0)
+        status = import_over(importer, link, &descriptor, timeout_ms, buffer, error);
+    trim(importer);
+    pthread_mutex_unlock(&importer->mutex);
+    return status;
+}
+
+int interop_importer_route(struct interop_importer *importer, struct interop_share_route *route,
+                           struct interop_error *error)
+{
+    if (!importer)
+        return error_set(error, -EINVAL, "the importer is NULL");
+    pthread_mutex_lock(&importer->mutex);
+    const int status = importer->links
+                           ? link_describe(importer->links->link, route, error)
+                           : error_set(error, -ENOENT, "the importer has no connection");
+    pthread_mutex_unlock(&importer->mutex);
+    return status;
+}

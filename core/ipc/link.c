@@ -1,0 +1,287 @@
+/* SPDX-License-Identifier: MIT */
+#include "ipc/link.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/thread.h"
+#include "ipc/control.h"
+#include "ipc/sealed.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* ---- The watcher ---- */
+
+static void settle_consent(struct link *link, const struct message *answer)
+{
+    struct loan *loan = link->loans[answer->notice.key.index];
+    if (loan && loan->consent_id == answer->id && loan->buffer.loss == -EINPROGRESS)
+        loan->buffer.loss = answer->type == MESSAGE_ACK ? 0 : -ESTALE;
+}
+
+/* An answer that comes after its deadline is dropped. */
+static void take_answer(struct link *link, struct parcel *parcel)
+{
+    pthread_mutex_lock(&link->mutex);
+    if (parcel->message.eager) {
+        settle_consent(link, &parcel->message);
+    } else if (link->answer && parcel->message.id == link->awaited_id) {
+        *link->answer = *parcel;
+        parcel->fd_count = 0;
+        link->answer = NULL;
+        pthread_cond_signal(&link->answered);
+    }
+    pthread_mutex_unlock(&link->mutex);
+    parcel_close_fds(parcel);
+}
+
+static int hear(struct link *link, struct interop_error *error)
+{
+    struct parcel parcel;
+    const int status = control_receive(&link->settings.control, link->connection, &parcel, error);
+    if (status == -EAGAIN)
+        return 0;
+    if (status != 0)
+        return status == -EPROTO ? status : error_set(error, -EOWNERDEAD, "the publisher has gone");
+    const struct message *message = &parcel.message;
+    if ((message->type == MESSAGE_ACK || message->type == MESSAGE_NACK) && message->id != 0) {
+        take_answer(link, &parcel);
+        return 0;
+    }
+    parcel_close_fds(&parcel);
+    if (message->type == MESSAGE_NACK)
+        return error_set(error, message->status, "%s", message->text);
+    return error_set(error, -EPROTO, "the publisher sent a message that is no answer");
+}
+
+static void lose(struct link *link, const struct interop_error *why)
+{
+    pthread_mutex_lock(&link->mutex);
+    link->farewell = *why;
+    for (uint32_t i = 0; i < link->loans_used; i++)
+        if (link->loans[i])
+            loan_orphan(link->loans[i]);
+    link->lost = true;
+    if (link->bell_pull >= 0)
+        bell_ring(link->bell_pull);
+    pthread_cond_signal(&link->answered);
+    pthread_mutex_unlock(&link->mutex);
+}
+
+static void *watch(void *context)
+{
+    struct link *link = context;
+    const struct interop_control_ops *control = &link->settings.control;
+    struct pollfd watches[] = {
+        {.fd = link->stop, .events = POLLIN},
+        {.fd = control->poll_fd(control->context, link->connection), .events = POLLIN},
+    };
+    struct interop_error why;
+    while (!watches[0].revents) {
+        if (poll(watches, 2, IDLE_WAIT_MS) > 0 && watches[1].revents && hear(link, &why) != 0) {
+            lose(link, &why);
+            break;
+        }
+    }
+    return NULL;
+}
+
+/* ---- Requests ---- */
+
+uint32_t link_next_id(struct link *link)
+{
+    if (++link->last_id == 0)
+        link->last_id = 1;
+    return link->last_id;
+}
+
+static int say_farewell(struct link *link, struct interop_error *error)
+{
+    if (error)
+        *error = link->farewell;
+    return error_negative(link->farewell.code);
+}
+
+int link_send(struct link *link, const struct message *message, uint32_t timeout_ms,
+              struct interop_error *error)
+{
+    const struct parcel parcel = {.message = *message};
+    const struct patience patience = patience_of(timeout_ms);
+    int status;
+    do {
+        /* If it has gone, the watcher is about to learn why. */
+        status = control_send(&link->settings.control, link->connection, &parcel, NULL);
+    } while (status != 0 && !link->lost && patience_lasts(&patience));
+    if (status == 0)
+        return 0;
+    if (link->lost)
+        return say_farewell(link, error);
+    return error_set(error, -ETIMEDOUT, "the publisher took no message within %u ms", timeout_ms);
+}
+
+static int await_answer(struct link *link, int sent, uint32_t timeout_ms,
+                        struct interop_error *error)
+{
+    const uint64_t deadline = clock_deadline(timeout_ms);
+    pthread_mutex_lock(&link->mutex);
+    while (sent == 0 && link->answer && !link->lost &&
+           condition_wait_until(&link->answered, &link->mutex, deadline))
+        continue;
+    const bool answered = !link->answer;
+    link->answer = NULL;
+    pthread_mutex_unlock(&link->mutex);
+    if (sent != 0 || answered)
+        return sent;
+    if (link->lost)
+        return say_farewell(link, error);
+    return error_set(error, -ETIMEDOUT, "the publisher did not answer within %u ms", timeout_ms);
+}
+
+int link_ask(struct link *link, struct message *request, uint32_t timeout_ms, uint32_t fd_count,
+             struct parcel *answer, struct interop_error *error)
+{
+    *answer = (struct parcel){0};
+    request->id = link_next_id(link);
+    pthread_mutex_lock(&link->mutex);
+    link->awaited_id = request->id;
+    link->answer = answer;
+    pthread_mutex_unlock(&link->mutex);
+    int status = await_answer(link, link_send(link, request, timeout_ms, error), timeout_ms, error);
+    if (status == 0 && answer->message.type == MESSAGE_NACK)
+        status =
+            error_set(error, error_negative(answer->message.status), "%s", answer->message.text);
+    if (status == 0 && answer->fd_count < fd_count)
+        status = error_set(error, -EMFILE,
+                           "the publisher's descriptors did not arrive; check ulimit -n");
+    if (status != 0 || fd_count == 0)
+        parcel_close_fds(answer);
+    return status;
+}
+
+/* ---- Beginning and end ---- */
+
+static bool await_readers(struct link *link)
+{
+    const struct patience patience = patience_of(link->settings.runtime->timeout_ms);
+    for (uint32_t i = 0; i < link->loans_used; i++)
+        while (loan_is_in_use(link, i))
+            if (!patience_lasts(&patience))
+                return false;
+    return true;
+}
+
+static void close_if_open(int fd)
+{
+    if (fd >= 0)
+        close(fd);
+}
+
+static void free_loans(struct link *link)
+{
+    for (uint32_t i = 0; i < link->loans_used; i++) {
+        if (!link->loans[i])
+            continue;
+        buffer_finish(&link->loans[i]->buffer);
+        pool_destroy(&link->loans[i]->landing);
+        free(link->loans[i]);
+    }
+    link->loans_used = 0;
+}
+
+static void destroy(struct link *link)
+{
+    if (!await_readers(link)) {
+        runtime_log(link->settings.runtime, INTEROP_LOG_WARNING,
+                    "a stream is stuck on a shared buffer, so its connection is kept");
+        return;
+    }
+    if (link->watching) {
+        eventfd_write(link->stop, 1);
+        pthread_join(link->watcher, NULL);
+    }
+    /* First, since the driver may take long over the rest. */
+    if (link->connection)
+        link->settings.control.close(link->settings.control.context, link->connection);
+    free_loans(link);
+    mappings_trim(link, 0);
+    segment_unmap(&link->host, &link->staging);
+    segment_unmap(&link->home.shared, &link->pool);
+    if (link->board_locked)
+        memory_unlock_host(link_memory(link), link->board);
+    if (link->post_locked)
+        memory_unlock_host(link_memory(link), link->post);
+    sealed_unmap(link->board, sizeof *link->board);
+    sealed_unmap(link->post, sizeof *link->post);
+    close_if_open(link->bell);
+    close_if_open(link->bell_pull);
+    close_if_open(link->stop);
+    memory_close(&link->home.shared.memory);
+    pthread_cond_destroy(&link->answered);
+    pthread_mutex_destroy(&link->mutex);
+    free(link);
+}
+
+void link_release(struct link *link)
+{
+    if (link && atomic_fetch_sub(&link->references, 1) == 1)
+        destroy(link);
+}
+
+static int connect_and_watch(struct link *link, const char *name, struct interop_error *error)
+{
+    const struct interop_control_ops *control = &link->settings.control;
+    link->stop = eventfd(0, EFD_CLOEXEC);
+    if (link->stop < 0)
+        return error_from_errno(error, "cannot create an eventfd");
+    int status =
+        CALL_HOOK(error, control, connect, control->context, name, &link->connection, &link->user);
+    if (status == 0)
+        status = thread_start(&link->watcher, "interop-link", watch, link, error);
+    link->watching = status == 0;
+    return status;
+}
+
+int link_open(const struct link_settings *settings, const char *name, uint32_t timeout_ms,
+              struct link **link, struct interop_error *error)
+{
+    struct link *made = calloc(1, sizeof *made);
+    if (!made)
+        return error_no_memory(error);
+    made->home.recycle = loan_recycle;
+    made->settings = *settings;
+    made->bell = made->bell_pull = made->stop = -1;
+    made->references = 1;
+    memory_open_host(&made->host.memory, settings->runtime);
+    pthread_mutex_init(&made->mutex, NULL);
+    condition_init(&made->answered);
+    /* A wrong id is reported at once, and a slow driver starts before the publisher waits for us.
+     */
+    int status = settings->memory ? shared_memory_open(&made->home.shared, settings->runtime,
+                                                       settings->memory, error)
+                                  : 0;
+    if (status == 0)
+        status = connect_and_watch(made, name, error);
+    if (status == 0)
+        status = handshake_run(made, timeout_ms, error);
+    if (status == 0)
+        *link = made;
+    else
+        destroy(made);
+    return status;
+}
+
+int link_describe(struct link *link, struct interop_share_route *route, struct interop_error *error)
+{
+    const int status = route_check(route, error);
+    if (status != 0)
+        return status;
+    route->zero_copy = link->zero_copy;
+    route->user = link->user;
+    route->leases = loans_in_use(link);
+    route->dropped = link->dropped;
+    memcpy(route->reason, link->reason, sizeof route->reason);
+    return 0;
+}

@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A connection to a publisher, under a subscriber or an importer. Its owner calls it from one
+ * thread at a time; its buffers are released from any, and keep it alive. A thread of its own takes
+ * the answers, and releases the fences if the publisher goes.
+ */
+#ifndef CORE_IPC_LINK_H
+#define CORE_IPC_LINK_H
+
+#include "ipc/buffer.h"
+#include "ipc/protocol.h"
+
+#define DEFAULT_CACHE_SIZE 16
+
+struct link_settings {
+    struct interop_runtime *runtime;
+    struct interop_control_ops control;
+    const char *memory; /* NULL: follow the publisher. Read only while connecting. */
+    enum role role;
+    enum interop_share_policy policy;
+    uint32_t cache_size;
+};
+
+struct cached_mapping {
+    struct cached_mapping *next;
+    struct mapping mapping;
+};
+
+/* One of the publisher's entries, as this side holds it. */
+struct loan {
+    struct interop_buffer buffer;
+    struct interop_key key;
+    _Atomic bool held;
+    bool report;
+    bool mortal;         /* the memory is void once the publisher has gone */
+    uint32_t consent_id; /* of an eager import's unanswered request */
+    const struct mapping *mapping;
+    struct pool landing; /* for copies */
+};
+
+struct link {
+    struct buffer_home home;
+    struct shared_memory host;
+    struct link_settings settings;
+    void *connection;
+    uint32_t user;
+
+    /* Fixed by the handshake. */
+    uint64_t instance;
+    struct terms terms;
+    bool zero_copy;
+    char reason[REASON_SIZE];
+    struct post *post;
+    struct board *board;
+    bool post_locked;
+    bool board_locked;
+    int bell;
+    int bell_pull;
+    struct mapping pool;
+
+    /* The owner's. */
+    struct cached_mapping *cache; /* the most recently used first */
+    struct mapping staging;
+    uint32_t last_id;
+    uint64_t dropped;
+
+    pthread_t watcher;
+    bool watching;
+    int stop;
+    _Atomic bool lost;
+    _Atomic uint32_t in_hand;
+    _Atomic uint32_t references;
+
+    pthread_mutex_t mutex; /* guards the rest, and what the watcher reads of a loan */
+    pthread_cond_t answered;
+
+    struct interop_error farewell; /* why it is lost */
+    uint32_t awaited_id;
+    struct parcel *answer;
+    uint32_t loans_used;
+    struct loan *loans[MOST_ENTRIES];
+};
+
+static inline const struct memory *link_memory(const struct link *link)
+{
+    return &link->home.shared.memory;
+}
+
+/* ---- link.c ---- */
+
+/* `timeout_ms` is for each answer. Release with link_release(). */
+int link_open(const struct link_settings *settings, const char *name, uint32_t timeout_ms,
+              struct link **link, struct interop_error *error);
+void link_release(struct link *link);
+
+/* -EOWNERDEAD: the publisher has gone. */
+int link_send(struct link *link, const struct message *message, uint32_t timeout_ms,
+              struct interop_error *error);
+/* Sends, and waits for an ACK with at least `fd_count` descriptors, which the caller then owns. */
+int link_ask(struct link *link, struct message *request, uint32_t timeout_ms, uint32_t fd_count,
+             struct parcel *answer, struct interop_error *error);
+uint32_t link_next_id(struct link *link);
+int link_describe(struct link *link, struct interop_share_route *route,
+                  struct interop_error *error);
+
+/* ---- handshake.c ---- */
+
+int handshake_run(struct link *link, uint32_t timeout_ms, struct interop_error *error);
+
+/* ---- loan.c ---- */
+
+/* Makes a buffer of a checked notice whose lease is ours. On failure the lease is still held. */
+int loan_take(struct link *link, const struct notice *notice, uint64_t size, uint32_t timeout_ms,
+              struct loan **loan, struct interop_error *error);
+/* Tells the publisher that a lease is not held any more. */
+void loan_give_back(struct link *link, const struct interop_key *key, bool report);
+void loan_recycle(struct interop_buffer *buffer);
+/* The publisher has gone. The mutex is held. */
+void loan_orphan(struct loan *loan);
+/* Whether it is in hand, or a stream of ours is still reading it. */
+bool loan_is_in_use(struct link *link, uint32_t index);
+uint32_t loans_in_use(struct link *link);
+
+/* ---- mappings.c ---- */
+
+/* With `may_ask` false, fails with -EWOULDBLOCK where the publisher's help would be needed. */
+int mappings_find(struct link *link, const struct notice *notice, bool may_ask, uint32_t timeout_ms,
+                  const struct mapping **mapping, struct interop_error *error);
+/* Unmaps the least recently used that are idle, until at most `keep` are left. */
+void mappings_trim(struct link *link, uint32_t keep);
+
+#endif

@@ -1,0 +1,332 @@
+/* SPDX-License-Identifier: MIT */
+/* What the application's threads do with a running publisher, exports aside. */
+#include "base/error.h"
+#include "base/macros.h"
+#include "base/sized.h"
+#include "channel/frame.h"
+#include "ipc/ledger.h"
+#include "ipc/tensor.h"
+
+#include <string.h>
+
+struct wanted {
+    bool wrapped;
+    struct entry *entry;
+};
+
+static bool try_open(struct interop_publisher *publisher, void *context)
+{
+    struct wanted *wanted = context;
+    if (!publisher->ended)
+        wanted->entry = ledger_open(publisher, wanted->wrapped);
+    return wanted->entry || publisher->ended;
+}
+
+static int open_entry(struct interop_publisher *publisher, bool wrapped, uint32_t timeout_ms,
+                      struct entry **entry, struct interop_error *error)
+{
+    struct wanted wanted = {.wrapped = wrapped};
+    pthread_mutex_lock(&publisher->mutex);
+    const bool in_time = ledger_await(publisher, timeout_ms, try_open, &wanted);
+    pthread_mutex_unlock(&publisher->mutex);
+    *entry = wanted.entry;
+    if (!in_time)
+        return error_set(error, -ETIMEDOUT,
+                         "all %u %s are still in use after %u ms: by a slow subscriber, by exports "
+                         "on offer, or by buffers that were not released",
+                         wrapped ? INTEROP_MAX_WRAPPED : publisher->slots,
+                         wrapped ? "places for wrapped memory" : "slots", timeout_ms);
+    return *entry ? 0 : error_set(error, -ESHUTDOWN, "the publisher has been shut down");
+}
+
+static int check_arguments(const struct interop_publisher *publisher,
+                           struct interop_buffer **buffer, struct interop_error *error)
+{
+    if (!publisher || !buffer)
+        return error_set(error, -EINVAL, "the publisher or the place for the buffer is NULL");
+    *buffer = NULL;
+    return 0;
+}
+
+int interop_publisher_allocate(struct interop_publisher *publisher, uint32_t timeout_ms,
+                               struct interop_buffer **buffer, struct interop_error *error)
+{
+    struct entry *entry = NULL;
+    int status = check_arguments(publisher, buffer, error);
+    if (status == 0)
+        status = open_entry(publisher, false, timeout_ms, &entry, error);
+    if (status != 0)
+        return status;
+    buffer_renew(&entry->buffer, entry->place.address, publisher->format.size);
+    *buffer = &entry->buffer;
+    return 0;
+}
+
+/* ---- Wrapping ---- */
+
+static int wrap_in_place(struct interop_publisher *publisher, const struct interop_wrap *wrap,
+                         const struct place *place, uint64_t size, struct interop_buffer **buffer,
+                         struct interop_error *error)
+{
+    struct entry *entry = NULL;
+    int status = open_entry(publisher, true, wrap->timeout_ms, &entry, error);
+    if (status != 0)
+        return status;
+    entry->place = *place;
+    *buffer = &entry->buffer;
+    buffer_renew(*buffer, place->address, size);
+    status = interop_buffer_describe(*buffer, &wrap->tensor, error);
+    return status ? status : buffer_end_write(*buffer, wrap->stream, error);
+}
+
+static int wrap_by_copy(struct interop_publisher *publisher, const struct interop_wrap *wrap,
+                        enum interop_source where, struct interop_buffer **buffer,
+                        struct interop_error *error)
+{
+    struct interop_access *access = NULL;
+    void *stream = where == INTEROP_SOURCE_HOST ? INTEROP_NO_STREAM : wrap->stream;
+    int status = interop_publisher_allocate(publisher, wrap->timeout_ms, buffer, error);
+    if (status == 0)
+        status = interop_buffer_describe(*buffer, &wrap->tensor, error);
+    if (status == 0)
+        status = interop_buffer_write(*buffer, NULL, stream, &access, error);
+    if (status == 0)
+        status = interop_access_copy(access, 0, wrap->pointer, (*buffer)->size, where, error);
+    const int ended = interop_access_end(access, status ? NULL : error);
+    return status ? status : ended;
+}
+
+static int make_wrapped(struct interop_publisher *publisher, const struct interop_wrap *wrap,
+                        const struct pool *pool, uint64_t size, struct interop_buffer **buffer,
+                        struct interop_error *error)
+{
+    const char *own = publisher_memory(publisher)->id;
+    if (wrap->memory && strcmp(wrap->memory, own) != 0) {
+        if (strcmp(wrap->memory, HOST_MEMORY_ID) != 0)
+            return error_set(error, -EXDEV, "a publisher in %s cannot take memory of %s", own,
+                             wrap->memory);
+        return wrap_by_copy(publisher, wrap, INTEROP_SOURCE_HOST, buffer, error);
+    }
+    struct place place;
+    struct interop_error why;
+    const int status = size == 0
+                           ? -EOPNOTSUPP
+                           : segment_locate(&publisher->home.shared, pool,
+                                            pointer_address(wrap->pointer), size, &place, &why);
+    if (status == -EOPNOTSUPP)
+        return wrap_by_copy(publisher, wrap, INTEROP_SOURCE_DEVICE, buffer, error);
+    if (status != 0 && error)
+        *error = why;
+    return status ? status : wrap_in_place(publisher, wrap, &place, size, buffer, error);
+}
+
+static int wrap_from(struct interop_publisher *publisher, const struct interop_wrap *wrap,
+                     const struct pool *pool, struct interop_buffer **buffer,
+                     struct interop_error *error)
+{
+    uint64_t size = 0;
+    int status = interop_tensor_size(&wrap->tensor, &size, error);
+    if (status == 0 && size > 0 && !wrap->pointer)
+        status = error_set(error, -EINVAL, "the pointer to wrap is NULL");
+    if (status == 0)
+        status = make_wrapped(publisher, wrap, pool, size, buffer, error);
+    if (status != 0) {
+        interop_buffer_release(*buffer);
+        *buffer = NULL;
+        return status;
+    }
+    struct entry *entry = CONTAINER_OF(*buffer, struct entry, buffer);
+    pthread_mutex_lock(&publisher->mutex);
+    entry->release = wrap->release;
+    entry->context = wrap->context;
+    pthread_mutex_unlock(&publisher->mutex);
+    return 0;
+}
+
+int interop_publisher_wrap(struct interop_publisher *publisher, const struct interop_wrap *wrap,
+                           struct interop_buffer **buffer, struct interop_error *error)
+{
+    struct interop_wrap copy;
+    int status = check_arguments(publisher, buffer, error);
+    if (status == 0)
+        status = sized_copy(&copy, sizeof copy, wrap, SIZE_THROUGH(struct interop_wrap, context),
+                            "the wrap", error);
+    return status ? status : wrap_from(publisher, &copy, NULL, buffer, error);
+}
+
+static void return_to_channel(void *context)
+{
+    const struct channel_frame *lent = context;
+    (void)interop_channel_release(lent->channel, &lent->frame, INTEROP_NO_STREAM, NULL);
+}
+
+int interop_publisher_wrap_frame(struct interop_publisher *publisher,
+                                 struct interop_channel *channel, const struct interop_frame *frame,
+                                 uint32_t timeout_ms, struct interop_buffer **buffer,
+                                 struct interop_error *error)
+{
+    const int status = check_arguments(publisher, buffer, error);
+    if (status != 0)
+        return status;
+    const struct channel_frame *lent = channel && frame ? channel_find_frame(channel, frame) : NULL;
+    if (!lent)
+        return error_set(error, -EINVAL, "the frame is not one of this channel's");
+    struct interop_wrap wrap = {
+        .pointer = address_pointer(frame->address),
+        .memory = interop_memory_id(frame->memory),
+        .tensor = tensor_of_bytes(frame->format.size),
+        .stream = INTEROP_NO_STREAM,
+        .timeout_ms = timeout_ms,
+        .release = return_to_channel,
+        .context = (void *)lent,
+    };
+    wrap.tensor.sequence = frame->sequence;
+    wrap.tensor.timestamp_ns = frame->timestamp_ns;
+    return wrap_from(publisher, &wrap, lent->shareable ? lent->pool : NULL, buffer, error);
+}
+
+/* ---- Publishing ---- */
+
+static void lend(struct interop_publisher *publisher, struct peer *peer, struct entry *entry)
+{
+    struct notice *notice = &peer->post->notices[entry->index].notice;
+    ledger_grant(publisher, peer, entry);
+    ledger_describe(publisher, entry, notice);
+    notice->number = peer->published;
+    atomic_store_explicit(&peer->post->cells[entry->index].held, 1, memory_order_relaxed);
+}
+
+/* Whoever swaps a frame out of the word has it, so the subscriber never saw one that comes back. */
+static void replace_newest(struct interop_publisher *publisher, struct peer *peer, uint32_t word)
+{
+    const uint32_t previous = atomic_exchange(&peer->post->newest, word);
+    struct lease *lease =
+        previous && previous == peer->newest ? ledger_lease(peer, previous - 1) : NULL;
+    peer->newest = word;
+    if (lease) {
+        ledger_revoke(publisher, peer, lease);
+        peer->dropped++;
+    }
+}
+
+static void post_newest(struct interop_publisher *publisher, struct peer *peer, struct entry *entry)
+{
+    if (peer->lease_count > publisher->max_leases)
+        ledger_collect_from(publisher, peer);
+    if (peer->lease_count > publisher->max_leases)
+        replace_newest(publisher, peer, 0);
+    /* It may have released one and taken the waiting frame between those two steps. */
+    if (peer->lease_count > publisher->max_leases)
+        ledger_collect_from(publisher, peer);
+    if (peer->lease_count > publisher->max_leases) {
+        peer->dropped++;
+        return;
+    }
+    lend(publisher, peer, entry);
+    replace_newest(publisher, peer, entry->index + 1);
+}
+
+static void post_lossless(struct interop_publisher *publisher, struct peer *peer,
+                          struct entry *entry)
+{
+    lend(publisher, peer, entry);
+    atomic_store_explicit(&peer->post->ring[peer->published % MOST_ENTRIES],
+                          ring_word(peer->published, entry->index), memory_order_release);
+}
+
+static void post_to_all(struct interop_publisher *publisher, struct entry *entry)
+{
+    FOR_EACH_PEER (peer, publisher) {
+        if (peer->left)
+            continue;
+        if (peer->role == ROLE_LOSSLESS)
+            post_lossless(publisher, peer, entry);
+        else if (peer->role == ROLE_NEWEST)
+            post_newest(publisher, peer, entry);
+        peer->published++;
+    }
+    /* One full barrier serves all: a subscriber either sees the frame, or is seen to sleep. */
+    atomic_exchange(&entry->published, true);
+    FOR_EACH_PEER (peer, publisher) {
+        _Atomic uint32_t *sleeping = &peer->post->sleeping;
+        if (atomic_load(sleeping) && atomic_exchange(sleeping, 0))
+            bell_ring(peer->bell_pull);
+    }
+}
+
+int interop_publisher_publish(struct interop_publisher *publisher, struct interop_buffer *buffer,
+                              struct interop_error *error)
+{
+    if (!publisher || !buffer)
+        return error_set(error, -EINVAL, "the publisher or the buffer is NULL");
+    struct entry *entry = NULL;
+    pthread_mutex_lock(&publisher->mutex);
+    int status = ledger_seal(publisher, buffer, &entry, error);
+    if (status == 0 && entry->published)
+        status = error_set(error, -EALREADY, "the buffer has been published already");
+    if (status == 0)
+        post_to_all(publisher, entry);
+    pthread_mutex_unlock(&publisher->mutex);
+    return status;
+}
+
+/* ---- Questions ---- */
+
+static bool has_subscribers(struct interop_publisher *publisher, void *wanted)
+{
+    uint32_t count = 0;
+    FOR_EACH_PEER (peer, publisher)
+        count += peer->role != ROLE_IMPORTER && !peer->left;
+    return count >= *(const uint32_t *)wanted;
+}
+
+int interop_publisher_await_subscribers(struct interop_publisher *publisher, uint32_t count,
+                                        uint32_t timeout_ms, struct interop_error *error)
+{
+    if (!publisher || count > INTEROP_MAX_PEERS)
+        return error_set(error, -EINVAL, "this needs a publisher, and at most %d subscribers",
+                         INTEROP_MAX_PEERS);
+    pthread_mutex_lock(&publisher->mutex);
+    const bool done = ledger_await(publisher, timeout_ms, has_subscribers, &count);
+    pthread_mutex_unlock(&publisher->mutex);
+    return done ? 0
+                : error_set(error, -ETIMEDOUT, "'%s' has fewer than %u subscribers after %u ms",
+                            publisher->name, count, timeout_ms);
+}
+
+int interop_publisher_route(struct interop_publisher *publisher, uint32_t index,
+                            struct interop_share_route *route, struct interop_error *error)
+{
+    if (!publisher)
+        return error_set(error, -EINVAL, "the publisher is NULL");
+    int status = route_check(route, error);
+    if (status != 0)
+        return status;
+    pthread_mutex_lock(&publisher->mutex);
+    struct peer *peer = next_ready_peer(publisher, 0);
+    for (uint32_t i = 0; peer && i < index; i++)
+        peer = next_ready_peer(publisher, peer->seat + 1);
+    if (peer) {
+        ledger_collect_from(publisher, peer);
+        route->zero_copy = peer->zero_copy;
+        route->user = peer->user;
+        route->leases = peer->lease_count;
+        route->dropped = peer->dropped;
+        memcpy(route->reason, peer->reason, sizeof route->reason);
+    } else {
+        status = error_set(error, -ENOENT, "the publisher has no peer %u", index);
+    }
+    pthread_mutex_unlock(&publisher->mutex);
+    return status;
+}
+
+uint32_t interop_publisher_free_slots(struct interop_publisher *publisher)
+{
+    uint32_t count = 0;
+    pthread_mutex_lock(&publisher->mutex);
+    ledger_collect(publisher);
+    for (uint32_t i = 0; i < publisher->slots; i++)
+        count += publisher->entries[i].state == ENTRY_FREE;
+    pthread_mutex_unlock(&publisher->mutex);
+    return count;
+}

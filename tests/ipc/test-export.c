@@ -1,0 +1,316 @@
+/* SPDX-License-Identifier: MIT */
+/* Exports and imports, over each control transport. */
+#include "ipc/rig.h"
+
+struct ticket {
+    uint8_t bytes[INTEROP_DESCRIPTOR_MAX_SIZE];
+    size_t size;
+};
+
+static const struct interop_control_ops *control;
+static struct interop_importer *importer;
+static _Atomic int releases;
+static _Atomic uint32_t last_pending;
+static _Atomic bool deaf;
+
+static struct interop_importer *new_importer(struct interop_importer_options options)
+{
+    struct interop_importer *made = NULL;
+    options.struct_size = sizeof options;
+    options.control = control;
+    options.acquire_timeout_ms = PATIENCE_MS;
+    must(interop_importer_create(far.runtime, &options, &made, &error));
+    return made;
+}
+
+static void start(const char *far_option, struct interop_importer_options options)
+{
+    rig_open(SIM_GPU, far_option);
+    must(side_publish(&near, PUBLISHER(.slots = 2, .control = control), &publisher));
+    importer = new_importer(options);
+}
+
+static void stop(void)
+{
+    interop_importer_destroy(importer);
+}
+
+static struct ticket export(struct interop_buffer *buffer, uint32_t importers)
+{
+    struct ticket ticket;
+    must(
+        interop_publisher_export(publisher, buffer, importers, ticket.bytes, &ticket.size, &error));
+    interop_buffer_release(buffer);
+    return ticket;
+}
+
+static struct ticket export_frame(uint64_t sequence, uint32_t importers)
+{
+    return export(write_frame(&near, publisher, sequence), importers);
+}
+
+static struct interop_buffer *import(struct interop_importer *by, const struct ticket *ticket)
+{
+    struct interop_buffer *buffer = NULL;
+    must(interop_importer_import(by, ticket->bytes, ticket->size, 0, &buffer, &error));
+    return buffer;
+}
+
+static int try_import(const struct ticket *ticket, uint32_t timeout_ms)
+{
+    struct interop_buffer *buffer = NULL;
+    const int status =
+        interop_importer_import(importer, ticket->bytes, ticket->size, timeout_ms, &buffer, &error);
+    interop_buffer_release(buffer);
+    return status;
+}
+
+/* It would deadlock if a lock were held. */
+static void count_release(void *context)
+{
+    (void)context;
+    (void)interop_publisher_pending_exports(publisher);
+    releases++;
+}
+
+static void note_pending(void *context, uint32_t pending)
+{
+    (void)interop_publisher_free_slots(context);
+    last_pending = pending;
+}
+
+static struct ticket export_own(uint64_t address, const char *memory, uint64_t sequence)
+{
+    const struct interop_wrap wrap = {sizeof wrap,   address_pointer(address),
+                                      memory,        frame_tensor(sequence),
+                                      near.stream,   PATIENCE_MS,
+                                      count_release, NULL};
+    struct interop_buffer *buffer = NULL;
+    must(interop_publisher_wrap(publisher, &wrap, &buffer, &error));
+    return export(buffer, 1);
+}
+
+static const struct {
+    const char *option;
+    struct interop_importer_options options;
+    bool in_process;
+    uint32_t allocate;
+    const char *reason;
+} ways[] = {
+    {NULL, {0}, false, 0, "delivered"},
+    {NULL, {.eager = true}, false, 0, "delivered"},
+    {NULL, {.eager = true}, true, INTEROP_ALLOCATE_SHAREABLE, "delivered"},
+    {NULL, {.policy = INTEROP_SHARE_DISABLED}, true, 0, "policy"},
+    {NULL, {.policy = INTEROP_SHARE_DISABLED, .eager = true}, false, 0, "policy"},
+    {"sim.import=no-handles", {0}, false, 0, "other memory is copied"},
+};
+
+START_TEST(own_memory_is_lent_at_its_offset_until_the_reader_has_finished)
+{
+    struct interop_share_route route = {.struct_size = sizeof route};
+    struct pool own;
+    control = ways[_i].in_process ? interop_control_in_process() : NULL;
+    start(ways[_i].option, ways[_i].options);
+    must(pool_create(&own, &near.memory, FRAME_SIZE, 2, ways[_i].allocate, &error));
+    const uint64_t address = pool_frame(&own, 1) + 24;
+    ck_assert(
+        interop_publisher_can_export(publisher, address_pointer(address), FRAME_SIZE, &error));
+    for (int round = 0; round < 3; round++) {
+        side_fill(&near, address, (uint64_t)round);
+        const struct ticket ticket = export_own(address, NULL, (uint64_t)round);
+        ck_assert_uint_eq(interop_publisher_free_slots(publisher), 2);
+        struct interop_buffer *buffer = import(importer, &ticket);
+        side_close_gate(&far);
+        must(side_check(&far, buffer));
+        interop_buffer_release(buffer);
+        clock_sleep_ns(MOMENT_MS * NS_PER_MS);
+        ck_assert_int_eq(releases, round);
+        side_open_gate(&far);
+        ck_assert_uint_eq(side_bad_bytes(&far), 0);
+        assert_soon(releases == round + 1);
+    }
+    must(interop_importer_route(importer, &route, &error));
+    assert_contains(route.reason, ways[_i].reason);
+    pool_destroy(&own);
+}
+END_TEST
+
+START_TEST(memory_that_cannot_be_exported_is_copied_into_the_pool)
+{
+    static uint8_t host[FRAME_SIZE];
+    const struct interop_span whole = {.length = FRAME_SIZE, .stride = FRAME_SIZE, .count = 1};
+    start(NULL, IMPORTER());
+    interop_pattern_fill(host, &whole, 4);
+    ck_assert(!interop_publisher_can_export(publisher, host, sizeof host, &error));
+    const struct ticket ticket = export_own(pointer_address(host), "host", 4);
+    ck_assert_uint_eq(interop_publisher_free_slots(publisher), 1);
+    expect_frame(import(importer, &ticket), 4);
+    assert_soon(releases == 1 && interop_publisher_free_slots(publisher) == 2);
+}
+END_TEST
+
+START_TEST(a_fast_importer_does_not_end_the_offer_for_a_slow_one)
+{
+    start(NULL, IMPORTER());
+    struct interop_importer *slow = new_importer(IMPORTER());
+    interop_publisher_on_pending(publisher, note_pending, publisher);
+    const struct ticket ticket = export_frame(1, 2);
+    assert_soon(last_pending == 1);
+    struct interop_buffer *twice[] = {import(importer, &ticket), import(importer, &ticket)};
+    expect_frame(twice[0], 1);
+    expect_frame(twice[1], 1);
+    expect_frame(import(importer, &ticket), 1);
+    ck_assert_uint_eq(interop_publisher_pending_exports(publisher), 1);
+    expect_frame(import(slow, &ticket), 1);
+    assert_soon(last_pending == 0);
+    assert_fails(try_import(&ticket, 0), -ESTALE, "has ended");
+    interop_importer_destroy(slow);
+}
+END_TEST
+
+START_TEST(time_ends_offers_and_never_a_hold)
+{
+    start(NULL, IMPORTER());
+    interop_publisher_on_pending(publisher, note_pending, publisher);
+    const struct ticket held = export_frame(1, 2);
+    const struct ticket ignored = export_frame(2, 1);
+    struct interop_buffer *buffer = import(importer, &held);
+    assert_soon(last_pending == 2);
+    ck_assert_uint_eq(interop_publisher_evict(publisher, 10 * PATIENCE_MS), 0);
+    if (_i)
+        interop_publisher_set_export_ttl(publisher, 1);
+    else
+        ck_assert_uint_eq(interop_publisher_evict(publisher, 0), 2);
+    assert_soon(last_pending == 1);
+    assert_fails(try_import(&ignored, 0), -ESTALE, "expired");
+    for (uint64_t i = 3; i < 6; i++)
+        send_frame(i);
+    expect_frame(buffer, 1);
+    assert_soon(last_pending == 0);
+}
+END_TEST
+
+START_TEST(an_old_key_never_gets_the_slots_next_frame)
+{
+    start(NULL, IMPORTER(.eager = _i));
+    const struct ticket old = export_frame(1, 1);
+    interop_publisher_evict(publisher, 0);
+    assert_soon(interop_publisher_free_slots(publisher) == 2);
+    const struct ticket fresh = export_frame(2, 1);
+    if (_i) {
+        struct interop_buffer *buffer = import(importer, &old);
+        assert_fails(interop_buffer_wait(buffer, PATIENCE_MS, &error), -ESTALE, "eager");
+        ck_assert_int_eq(side_check(&far, buffer), -ESTALE);
+        interop_buffer_release(buffer);
+    } else {
+        ck_assert_int_eq(try_import(&old, 0), -ESTALE);
+    }
+    expect_frame(import(importer, &fresh), 2);
+
+    interop_publisher_destroy(publisher);
+    must(side_publish(&near, PUBLISHER(), &publisher));
+    stop();
+    importer = new_importer(IMPORTER());
+    assert_fails(try_import(&fresh, 0), -ESTALE, "earlier publisher");
+}
+END_TEST
+
+START_TEST(shutdown_waits_for_holders_and_destroy_tells_them)
+{
+    struct pool own;
+    start(NULL, IMPORTER());
+    must(pool_create(&own, &near.memory, FRAME_SIZE, 1, 0, &error));
+    const struct ticket held = export_own(pool_frame(&own, 0), NULL, 1);
+    (void)export_own(pool_frame(&own, 0), NULL, 2);
+    struct interop_buffer *buffer = import(importer, &held);
+    assert_fails(interop_publisher_shutdown(publisher, MOMENT_MS, &error), -ETIMEDOUT, "wrapped");
+    assert_soon(releases == 1);
+    interop_publisher_destroy(publisher);
+    publisher = NULL;
+    ck_assert_int_eq(releases, 2);
+    assert_soon(interop_buffer_wait(buffer, 0, &error) == -EOWNERDEAD);
+    interop_buffer_release(buffer);
+    pool_destroy(&own);
+}
+END_TEST
+
+/* A transport of the test's own, whose publisher can be made to stop listening. */
+static int32_t receive_unless_deaf(void *context, void *connection,
+                                   struct interop_control_message *message,
+                                   struct interop_error *why)
+{
+    if (deaf) {
+        clock_sleep_ns(NS_PER_MS);
+        return -EAGAIN;
+    }
+    return interop_control_in_process()->receive(context, connection, message, why);
+}
+
+START_TEST(only_a_strict_import_waits_for_the_publisher)
+{
+    struct interop_control_ops custom = *interop_control_in_process();
+    custom.receive = receive_unless_deaf;
+    control = &custom;
+    start(NULL, IMPORTER(.eager = _i));
+    struct ticket ticket = export_frame(1, 1);
+    expect_frame(import(importer, &ticket), 1);
+    ticket = export_frame(2, 1);
+    deaf = true;
+    clock_sleep_ns(MOMENT_MS * NS_PER_MS);
+    struct interop_buffer *buffer = _i ? import(importer, &ticket) : NULL;
+    ck_assert_int_eq(_i ? interop_buffer_wait(buffer, MOMENT_MS, &error)
+                        : try_import(&ticket, MOMENT_MS),
+                     -ETIMEDOUT);
+    deaf = false;
+    if (!_i)
+        clock_sleep_ns(MOMENT_MS * NS_PER_MS);
+    expect_frame(_i ? buffer : import(importer, &ticket), 2);
+    custom.close = NULL;
+    assert_fails(
+        side_subscribe(&far, SUBSCRIBER(.control = &custom), &(struct interop_subscriber *){0}),
+        -EINVAL, "close");
+}
+END_TEST
+
+/* The simulated GPU keeps a descriptor for each mapping. */
+START_TEST(the_cache_is_bounded_and_spares_what_is_in_hand)
+{
+    struct pool own[8];
+    struct interop_buffer *first = NULL;
+    int fds = 0;
+    start(NULL, IMPORTER(.cache_size = 2));
+    for (uint64_t i = 0; i < COUNT_OF(own); i++)
+        must(pool_create(&own[i], &near.memory, FRAME_SIZE, 1, 0, &error));
+    for (uint64_t i = 0; i < COUNT_OF(own); i++) {
+        side_fill(&near, pool_frame(&own[i], 0), i);
+        const struct ticket ticket = export_own(pool_frame(&own[i], 0), NULL, i);
+        if (i == 0)
+            first = import(importer, &ticket);
+        else
+            expect_frame(import(importer, &ticket), i);
+        fds = i == 3 ? count_open_fds() : fds;
+    }
+    ck_assert_int_le(count_open_fds(), fds + 1);
+    expect_frame(first, 0);
+    assert_soon(releases == COUNT_OF(own));
+    for (uint64_t i = 0; i < COUNT_OF(own); i++)
+        pool_destroy(&own[i]);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("export");
+    TCase *tests = rig_case(suite, "export");
+    tcase_add_checked_fixture(tests, NULL, stop);
+    tcase_add_loop_test(tests, own_memory_is_lent_at_its_offset_until_the_reader_has_finished, 0,
+                        COUNT_OF(ways));
+    tcase_add_test(tests, memory_that_cannot_be_exported_is_copied_into_the_pool);
+    tcase_add_test(tests, a_fast_importer_does_not_end_the_offer_for_a_slow_one);
+    tcase_add_loop_test(tests, time_ends_offers_and_never_a_hold, 0, 2);
+    tcase_add_loop_test(tests, an_old_key_never_gets_the_slots_next_frame, 0, 2);
+    tcase_add_test(tests, shutdown_waits_for_holders_and_destroy_tells_them);
+    tcase_add_loop_test(tests, only_a_strict_import_waits_for_the_publisher, 0, 2);
+    tcase_add_test(tests, the_cache_is_bounded_and_spares_what_is_in_hand);
+    return suite;
+}
