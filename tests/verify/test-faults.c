@@ -196,7 +196,7 @@ START_TEST(both_ends_of_every_row_are_judged)
         rig.move = move_all_but;
         rig.user = &lost;
         assert_result(&rig, "content_mismatch");
-        ck_assert_int_eq(rig.verdict.fault.first_bad_offset, lost.offset);
+        ck_assert_int_eq(rig.verdict.fault.first_bad_offset, (int64_t)lost.offset);
     }
 }
 END_TEST
