@@ -5,7 +5,6 @@
 #include "memory/memory.h"
 #include "survey/result.h"
 #include "topology/rules.h"
-#include "topology/wording.h"
 
 #include <string.h>
 
@@ -15,7 +14,7 @@ struct explainer {
     struct pci_list functions;
     struct sysfs sysfs;
     struct system system;
-    struct rules rules;
+    struct findings findings;
     bool is_open;
     bool knows_system;
 };
@@ -88,7 +87,7 @@ static void admit_gaps(struct explainer *explainer, const struct inquiry *inquir
     if (!*inquiry->span.ends[0]->facts.iommu)
         text_append(advice, sizeof advice, " ",
                     "The IOMMU's mode is unknown here: see `dmesg | grep -i iommu`.");
-    rung->advice = arena_text(explainer->rules.arena, advice);
+    rung->advice = arena_text(explainer->findings.arena, advice);
 }
 
 static struct inquiry inquiry_about(const struct interop_path_report *path,
@@ -129,15 +128,15 @@ static void explain_rung(struct explainer *explainer, const struct interop_path_
     struct inquiry inquiry = inquiry_about(path, rung, symptom);
     inquiry.span = span_between(device, peer == device ? NULL : peer,
                                 explainer->system.guest == INTEROP_ANSWER_YES);
-    rung->finding_count = rules_apply(&explainer->rules, &inquiry, &rung->findings);
+    rung->finding_count = rules_apply(&explainer->findings, &inquiry, &rung->findings);
     admit_gaps(explainer, &inquiry, rung);
 }
 
 void survey_explain(struct interop_report *report, const char *root)
 {
     struct explainer explainer = {.report = report, .root = root};
-    explainer.functions.arena = explainer.rules.arena = report_arena(report);
-    explainer.rules.system = &explainer.system;
+    explainer.functions.arena = explainer.findings.arena = report_arena(report);
+    explainer.findings.system = &explainer.system;
     for (size_t i = 0; i < report->path_count; i++) {
         const struct interop_path_report *path = report->paths[i];
         for (size_t j = 0; !path->device->simulated && j < path->rung_count; j++)

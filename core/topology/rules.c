@@ -3,7 +3,6 @@
 
 #include "base/macros.h"
 #include "topology/link.h"
-#include "topology/wording.h"
 
 #include <errno.h>
 #include <string.h>
@@ -16,19 +15,11 @@
 #define RDMA (PAIR | DMABUF | PEER)
 
 #define FAILED (SYMPTOM_LOST | SYMPTOM_REFUSED)
-#define MEMO_SIZE 8192
 #define QUEUE_BYTES (UINT64_C(1) << 20)
-
-struct remembered_finding {
-    struct interop_finding finding;
-    const struct interop_finding *alone; /* a list of just this one */
-    struct evidence evidence;
-    char words[];
-};
 
 /* One inquiry, as one rule sees it. */
 struct hearing {
-    struct rules *rules;
+    struct findings *store;
     const struct system *system;
     const struct inquiry *inquiry;
     const struct span *span;
@@ -45,59 +36,16 @@ struct rule {
     wording_function *word;
 };
 
-static size_t memo_slot(const struct evidence *evidence)
-{
-    uint64_t hash = pointer_address(evidence->rule) + evidence->seen;
-    for (size_t i = 0; i < EVIDENCE_FUNCTIONS && evidence->at[i]; i++)
-        hash = (hash ^ evidence->at[i]->id ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
-    return (hash >> 32) % MEMO_SIZE;
-}
-
-static const struct remembered_finding *put_in_words(const struct hearing *hearing,
-                                                     const struct evidence *evidence)
-{
-    struct arena *arena = hearing->rules->arena;
-    struct wording wording;
-    wording.system = hearing->system;
-    hearing->rule->word(&wording, evidence);
-    const size_t message_size = strlen(wording.message) + 1;
-    const size_t fix_size = strlen(wording.fix) + 1;
-    struct remembered_finding *made = arena_allocate(arena, sizeof *made + message_size + fix_size);
-    if (!made)
-        return NULL;
-    made->evidence = *evidence;
-    made->alone = &made->finding;
-    made->finding = (struct interop_finding){
-        .id = hearing->rule->id,
-        .message = memcpy(made->words, wording.message, message_size),
-        .fix = memcpy(made->words + message_size, wording.fix, fix_size),
-    };
-    return made;
-}
-
-static const struct remembered_finding *recall(const struct hearing *hearing,
-                                               const struct evidence *evidence)
-{
-    struct rules *rules = hearing->rules;
-    if (!rules->memo)
-        rules->memo = arena_allocate(rules->arena, MEMO_SIZE * sizeof(void *));
-    if (!rules->memo)
-        return NULL;
-    const struct remembered_finding **known = &rules->memo[memo_slot(evidence)];
-    if (!*known || memcmp(&(*known)->evidence, evidence, sizeof *evidence) != 0)
-        *known = put_in_words(hearing, evidence);
-    return *known;
-}
-
 static void found(struct hearing *hearing, struct evidence evidence)
 {
-    evidence.rule = hearing->rule;
-    const struct remembered_finding *known = recall(hearing, &evidence);
-    if (known && hearing->count == 0) {
-        hearing->findings = &known->alone;
+    evidence.id = hearing->rule->id;
+    evidence.word = hearing->rule->word;
+    const struct interop_finding *const *alone = findings_for(hearing->store, &evidence);
+    if (alone && hearing->count == 0) {
+        hearing->findings = alone;
         hearing->count = 1;
-    } else if (known) {
-        ARENA_APPEND(hearing->rules->arena, hearing->findings, hearing->count, &known->finding);
+    } else if (alone) {
+        ARENA_APPEND(hearing->store->arena, hearing->findings, hearing->count, *alone);
     }
 }
 
@@ -335,10 +283,10 @@ static const struct rule table[] = {
 };
 /* clang-format on */
 
-size_t rules_apply(struct rules *rules, const struct inquiry *inquiry,
+size_t rules_apply(struct findings *store, const struct inquiry *inquiry,
                    const struct interop_finding *const **findings)
 {
-    struct hearing hearing = {rules, rules->system, inquiry, &inquiry->span, table, NULL, 0};
+    struct hearing hearing = {store, store->system, inquiry, &inquiry->span, table, NULL, 0};
     for (; hearing.rule < table + COUNT_OF(table); hearing.rule++)
         if (hearing.rule->rungs & 1U << inquiry->rung && hearing.rule->symptoms & inquiry->symptom)
             hearing.rule->detect(&hearing);

@@ -3,8 +3,8 @@
 #ifndef CORE_TOPOLOGY_RULES_H
 #define CORE_TOPOLOGY_RULES_H
 
+#include "topology/findings.h"
 #include "topology/span.h"
-#include "topology/system.h"
 
 enum symptom {
     SYMPTOM_NONE = 0,
@@ -33,15 +33,8 @@ struct inquiry {
     uint64_t needed_per_second;
 };
 
-/* Starts zeroed but for its first two members. Paths that share a cause share its finding. */
-struct rules {
-    struct arena *arena;
-    const struct system *system;
-    const struct remembered_finding **memo;
-};
-
 /* Returns how many findings *findings holds. They live in the arena, which may have failed. */
-size_t rules_apply(struct rules *rules, const struct inquiry *inquiry,
+size_t rules_apply(struct findings *store, const struct inquiry *inquiry,
                    const struct interop_finding *const **findings);
 
 #endif

@@ -45,11 +45,11 @@ static void offer_gpu(struct pci_function *card, const struct pci_function *gpu,
         card->facts.best_gpu = pair;
 }
 
-static void judge_pair(struct rules *rules, struct pci_function *a, struct pci_function *b,
+static void judge_pair(struct findings *store, struct pci_function *a, struct pci_function *b,
                        uint64_t pool_bytes, struct interop_pci_pair *pair)
 {
     const struct inquiry inquiry = {
-        .span = span_between(a, b, rules->system->guest == INTEROP_ANSWER_YES),
+        .span = span_between(a, b, store->system->guest == INTEROP_ANSWER_YES),
         .symptom = SYMPTOM_UNTRIED,
         .pool_bytes = pool_bytes,
     };
@@ -57,7 +57,7 @@ static void judge_pair(struct rules *rules, struct pci_function *a, struct pci_f
     pair->b = &b->facts;
     pair->distance = inquiry.span.distance;
     pair->acs = inquiry.span.acs;
-    pair->finding_count = rules_apply(rules, &inquiry, &pair->findings);
+    pair->finding_count = rules_apply(store, &inquiry, &pair->findings);
     offer_gpu(a, b, pair);
     offer_gpu(b, a, pair);
 }
@@ -66,12 +66,12 @@ static void publish_pairs(struct owner *owner, const struct source *source, uint
 {
     struct interop_topology *topology = &owner->topology;
     const struct pci_list *devices = &source->devices;
-    struct rules rules = {.arena = &owner->arena, .system = &source->system};
+    struct findings store = {.arena = &owner->arena, .system = &source->system};
     const size_t count = devices->count * (devices->count - 1) / 2;
     struct interop_pci_pair *pair = arena_allocate(&owner->arena, count * sizeof *pair);
     for (size_t i = 0; pair && i < devices->count; i++) {
         for (size_t j = i + 1; j < devices->count && !owner->arena.failed; j++, pair++) {
-            judge_pair(&rules, devices->items[i], devices->items[j], pool_bytes, pair);
+            judge_pair(&store, devices->items[i], devices->items[j], pool_bytes, pair);
             ARENA_APPEND(&owner->arena, topology->pairs, topology->pair_count, pair);
         }
     }

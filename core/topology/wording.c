@@ -108,11 +108,11 @@ void word_memlock(struct wording *wording, const struct evidence *evidence)
             "its frames alone take %" PRIu64 ".",
             evidence->seen, evidence->needed);
     if (wording->system->container == INTEROP_ANSWER_YES)
-        FIX("Allow at least %" PRIu64 " bytes: start the container with --ulimit memlock=%" PRIu64
+        FIX("Raise it to %" PRIu64 " bytes: start the container with --ulimit memlock=%" PRIu64
             " (-1 for no limit), or give it the capability IPC_LOCK.",
             enough, enough);
     else
-        FIX("Allow at least %" PRIu64 " bytes: `ulimit -l %" PRIu64 "` once memlock in "
+        FIX("Raise it to %" PRIu64 " bytes: `ulimit -l %" PRIu64 "` once memlock in "
             "/etc/security/limits.conf permits it, or LimitMEMLOCK=%" PRIu64 " in a systemd unit.",
             enough, enough / KIB, enough);
 }

@@ -9,11 +9,16 @@
 #define EVIDENCE_FUNCTIONS 12
 #define WORDING_FRAME_RATE 60
 
+struct evidence;
+struct wording;
+typedef void wording_function(struct wording *wording, const struct evidence *evidence);
+
 /* It has no padding, and is compared as bytes. */
 struct evidence {
+    const char *id;
+    wording_function *word;
     const struct pci_function *at[EVIDENCE_FUNCTIONS]; /* the unused ones are NULL */
     const char *name;
-    const void *rule;
     uint64_t seen;
     uint64_t needed;
 };
@@ -23,8 +28,6 @@ struct wording {
     char message[TEXT_LINE_SIZE];
     char fix[TEXT_LINE_SIZE];
 };
-
-typedef void wording_function(struct wording *wording, const struct evidence *evidence);
 
 wording_function word_iommu, word_vfio, word_acs, word_host_bridges, word_peermem, word_old_kernel,
     word_closed_module, word_no_export, word_no_import, word_memlock, word_bar, word_width,

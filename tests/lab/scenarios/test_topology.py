@@ -3,6 +3,7 @@
 
 import json
 import re
+import resource
 
 import lab
 import programs
@@ -113,3 +114,40 @@ if lab.MACHINE != "iommu-off":
                 (rung["result"], ids(rung)), ("content_mismatch", ["iommu-translating"])
             )
             self.assertIn("VFIO", rung["findings"][0]["fix"])
+
+
+if lab.MACHINE == "main":
+
+    class SoftRoce(lab.TestCase):
+        @classmethod
+        def setUpClass(cls):
+            lab.shell("modprobe -a crc32_generic rdma_rxe")
+            cls.load_module("dummy", "numdummies=0")
+            cls.addClassCleanup(lab.shell, "rdma link delete rxe0; ip link delete d0")
+            lab.shell("""
+                ip link add d0 mtu 9000 up type dummy
+                ip address add 192.0.2.1/24 dev d0
+                rdma link add rxe0 type rxe netdev d0
+                chmod 666 /dev/infiniband/uverbs0""")
+
+        def rung(self, name, *flags, limit=None):
+            def lower_limit():
+                resource.setrlimit(resource.RLIMIT_MEMLOCK, (limit, limit))
+
+            options = {"user": 65534, "cwd": "/", "preexec_fn": lower_limit} if limit else {}
+            flags = [*programs.only_plugins("verbs"), "--direction=playout", *flags]
+            report = programs.report(*flags, f"--frame-size={9 << 20}", "--timeout=60", **options)
+            return find(report["paths"][0]["rungs"], rung=name)
+
+        def test_the_limit_that_the_fix_names_is_enough(self):
+            predicted = self.rung("pinned-host", "--passive", limit=8 << 20)
+            failed = self.rung("pinned-host", limit=8 << 20)
+            self.assertEqual((failed["result"], ids(failed)), ("pin_failed", ["memlock-limit"]))
+            self.assertEqual(predicted["findings"], failed["findings"])
+            enough = int(re.search(r"\d+", failed["findings"][0]["fix"])[0])
+            mended = self.rung("pinned-host", limit=enough)
+            self.assertEqual((mended["result"], mended["findings"]), ("delivered", []))
+
+        def test_the_device_is_the_side_that_lacks_dmabuf(self):
+            finding = find(self.rung("rdma-dmabuf")["findings"], id="dmabuf-unsupported")
+            self.assertIn("the driver of verbs:rxe0", finding["message"])
