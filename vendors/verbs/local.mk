@@ -11,6 +11,7 @@ vendors_verbs_verbs_la_SOURCES = \
 	vendors/verbs/gid.c vendors/verbs/gid.h \
 	vendors/verbs/loopback.c vendors/verbs/loopback.h \
 	vendors/verbs/memlock.c vendors/verbs/memlock.h \
+	vendors/verbs/mlx5.c vendors/verbs/mlx5.h \
 	vendors/verbs/nic.c vendors/verbs/nic.h \
 	vendors/verbs/options.c vendors/verbs/options.h \
 	vendors/verbs/queue_pair.c vendors/verbs/queue_pair.h \
