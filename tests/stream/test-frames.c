@@ -105,6 +105,32 @@ START_TEST(playout_waits_for_the_gpu)
 }
 END_TEST
 
+START_TEST(a_second_stream_plays_out_while_the_first_goes_on)
+{
+    struct interop_stream *player = new_stream(INTEROP_BACKEND_CPU | INTEROP_BACKEND_DEVICE, 0);
+    struct interop_event *written = new_event();
+    struct interop_slot slots[2] = {0};
+    const struct interop_span span = whole(SIZE);
+    open_channels(processor_id);
+    hold_cpu(player);
+    for (uint64_t i = 0; i < COUNT_OF(slots); i++) {
+        const struct interop_place frame = interop_place_in(&slots[i], 0);
+        assert_ok(interop_stream_submit_acquire(stage.stream, output, &slots[i], &error));
+        assert_ok(interop_stream_submit_fill(stage.stream, frame, &span, i, &error));
+        assert_ok(interop_event_record(written, stage.stream, &error));
+        assert_ok(interop_stream_wait_event(player, written, &error));
+        assert_ok(interop_stream_submit_check(player, frame, &span, i, NULL, &error));
+        assert_ok(interop_stream_submit_playout(player, &slots[i], &error));
+    }
+    sync_ok(stage.stream);
+    ck_assert_uint_eq(frames_played(), 0);
+    open_gate();
+    sync_ok(player);
+    ck_assert_uint_eq(frames_played(), 2);
+    close_channels();
+}
+END_TEST
+
 /* There are more rounds than a pool has frames. */
 START_TEST(skipped_work_releases_its_frames)
 {
@@ -169,6 +195,7 @@ Suite *test_suite(void)
     TCase *tests = stage_case(suite, "frames");
     tcase_add_test(tests, capture_kernel_playout);
     tcase_add_loop_test(tests, playout_waits_for_the_gpu, 0, 2);
+    tcase_add_test(tests, a_second_stream_plays_out_while_the_first_goes_on);
     tcase_add_test(tests, skipped_work_releases_its_frames);
     tcase_add_test(tests, misuse_of_a_slot_is_an_error);
     return suite;
