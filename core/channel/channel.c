@@ -45,6 +45,11 @@ const struct interop_format *interop_channel_format(const struct interop_channel
     return channel ? &channel->format : NULL;
 }
 
+bool interop_channel_is_paced(const struct interop_channel *channel)
+{
+    return channel && channel->is_paced;
+}
+
 int interop_channel_acquire(struct interop_channel *channel, uint32_t timeout_ms,
                             const struct interop_frame **frame, struct interop_error *error)
 {

@@ -179,6 +179,7 @@ static int create_pool(struct interop_channel *channel, struct interop_error *er
     const uint32_t flags = route_allocate_flags(channel->route.request.rung) |
                            (shareable ? INTEROP_ALLOCATE_SHAREABLE : 0);
     channel->format = channel->route.format;
+    channel->is_paced = channel->route.device.identity.flags & INTEROP_PACED;
     const int status = pool_create(&channel->frames, &channel->memory->memory, channel->format.size,
                                    channel->request.depth, flags, error);
     channel->pending.count = 0;

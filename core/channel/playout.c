@@ -9,6 +9,7 @@
 
 /* Newest-wins keeps the device busy with no more than this, since they can no longer be dropped. */
 #define NEWEST_IN_DEVICE 2
+#define MOST_LATE_SAMPLES 3
 
 static void discard(struct interop_channel *channel, struct slot *slot, enum fate fate)
 {
@@ -43,6 +44,7 @@ static int complete(struct interop_channel *channel, const struct port_completio
     const bool is_sampled = flow->sampled == slot;
     bool confirmed = false;
     flow->sampled = is_sampled ? NULL : flow->sampled;
+    flow->late_samples = is_sampled ? 0 : flow->late_samples;
     flow->unconfirmed += completion->status == 0;
     if (completion->status != 0 || (is_sampled && !sample(channel, slot, &confirmed, error))) {
         discard(channel, slot, FATE_FAILED);
@@ -57,15 +59,24 @@ static int complete(struct interop_channel *channel, const struct port_completio
     return 0;
 }
 
+/* A stall costs one sample. A device that always keeps its last frame cannot be sampled at all. */
+static void give_up_sample(struct interop_channel *channel)
+{
+    channel->flow.sampled = NULL;
+    if (++channel->flow.late_samples < MOST_LATE_SAMPLES)
+        return;
+    channel->sampler.enabled = false;
+    runtime_log(channel->runtime, INTEROP_LOG_WARNING,
+                "%s: playout is no longer watched: the device keeps its last frame",
+                channel->device);
+}
+
 static bool device_has_room(struct interop_channel *channel)
 {
-    struct flow *flow = &channel->flow;
-    if (flow->sampled && clock_now_ns() > flow->sample_deadline) {
-        runtime_log(channel->runtime, INTEROP_LOG_INFO,
-                    "%s: playout is not watched: the device keeps its last frame", channel->device);
-        channel->sampler.enabled = false;
-        flow->sampled = NULL;
-    }
+    const struct flow *flow = &channel->flow;
+    /* Waiting longer holds nothing up unless there is a frame to send, as there is here. */
+    if (flow->sampled && clock_now_ns() > flow->sample_deadline)
+        give_up_sample(channel);
     return flow_is_open(channel) && !flow->sampled &&
            (!channel_keeps_newest(channel) || channel->port.queue.count < NEWEST_IN_DEVICE);
 }
@@ -79,11 +90,10 @@ static int feed(struct interop_channel *channel, uint32_t index, struct interop_
         return flow_count_failure(channel, slot, error);
     }
     slot_list_take(&channel->pending, index);
-    const uint64_t now = clock_now_ns();
-    if (!sampler_wants(&channel->sampler, now))
+    if (!sampler_wants(&channel->sampler, clock_now_ns()))
         return 0;
     channel->flow.sampled = slot;
-    channel->flow.sample_deadline = now + channel->runtime->timeout_ms * NS_PER_MS / 2;
+    channel->flow.sample_deadline = clock_deadline(2 * FLOW_PATIENCE_MS);
     return sampler_prepare(&channel->sampler, &channel->port, slot, error);
 }
 

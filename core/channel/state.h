@@ -39,6 +39,7 @@ struct flow {
     uint64_t unconfirmed;       /* playout frames since the last check that showed something */
     struct slot *sampled;       /* nothing follows it to the device until it is checked */
     uint64_t sample_deadline;   /* some devices hold on to a frame until the next one comes */
+    uint32_t late_samples;      /* in a row */
     uint64_t proof_deadline;    /* or 0; the device's queue is running dry for a slot's proof */
     uint64_t alarm_sequence;    /* of the frame behind the alarm */
     struct interop_error alarm; /* set: the rung has gone bad */
@@ -52,6 +53,7 @@ struct interop_channel {
     char memory_id[ID_SIZE];
     struct interop_memory *memory;
     struct interop_format format;
+    bool is_paced;
     struct pool frames;
 
     struct life life;

@@ -172,6 +172,7 @@ static void count(void *state, struct tally *tally)
     tally->suspect = stats.suspect;
     tally->demotions = stats.demotions;
     tally->rung = stats.rung;
+    tally->is_unproved = stats.result != INTEROP_RESULT_DELIVERED;
 }
 
 static void write_stats(void *state, FILE *out)

@@ -26,6 +26,7 @@ struct pipe {
     struct interop_runtime *runtime;
     const char *memory; /* --memory, or NULL */
     uint32_t timeout_ms;
+    double rate; /* --rate, or 0 */
     /* The flags' or the default. A source that learns the format sets it in open(). */
     struct interop_format format;
     bool format_is_fixed;            /* by a flag or the source, so a sink may not choose another */
@@ -44,6 +45,7 @@ struct tally {
     uint64_t suspect;
     uint64_t demotions;
     enum interop_rung rung;
+    bool is_unproved; /* the rung is in use, but its result is not `delivered` */
 };
 
 /* The source opens first and closes last. */

@@ -120,7 +120,7 @@ static void apply(struct run *run, int flag, const char *value)
         run->pipe.memory = value;
         break;
     case FLAG_RATE:
-        run->rate = parse_rate(value);
+        run->pipe.rate = parse_rate(value);
         break;
     case FLAG_STATS:
         run->stats_path = value;

@@ -29,6 +29,7 @@ static struct tally total_of(const struct run *run)
         .suspect = source.suspect + sink.suspect,
         .demotions = source.demotions + sink.demotions,
         .rung = source.rung ? source.rung : sink.rung,
+        .is_unproved = source.rung ? source.is_unproved : sink.is_unproved,
     };
 }
 
@@ -44,7 +45,8 @@ static char *describe(const struct run *run, double frames_per_second)
     struct draft line;
     FILE *out = draft_start(&line);
     if (total.rung)
-        fprintf(out, "%s: ", interop_rung_name(total.rung));
+        fprintf(out, "%s%s: ", interop_rung_name(total.rung),
+                total.is_unproved ? " (unproved)" : "");
     fprintf(out, "%" PRIu64 " frame%s, %.1f fps, %.2f GB/s, %" PRIu64 " dropped", run->frames,
             run->frames == 1 ? "" : "s", frames_per_second,
             frames_per_second * (double)run->pipe.format.size / BYTES_PER_GB, total.dropped);

@@ -48,7 +48,8 @@ void run_close(struct run *run)
 /* After a stall it goes on at the rate, rather than catch up in a burst. */
 static bool await_turn(struct run *run)
 {
-    const uint64_t period = run->rate > 0 ? (uint64_t)((double)NS_PER_SECOND / run->rate) : 0;
+    const uint64_t period =
+        run->pipe.rate > 0 ? (uint64_t)((double)NS_PER_SECOND / run->pipe.rate) : 0;
     uint64_t now = period ? pipe_now_ns() : 0;
     if (now > run->due_ns + period + PIPE_WAIT_MS * NS_PER_MS || run->frames == 0)
         run->due_ns = now;

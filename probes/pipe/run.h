@@ -23,7 +23,6 @@ struct run {
     struct end source;
     struct end sink;
     uint64_t frame_limit;
-    double rate; /* 0: as fast as the ends allow */
     const char *stats_path;
 
     uint64_t frames;

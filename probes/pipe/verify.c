@@ -14,6 +14,7 @@ struct verifier {
     uint64_t expected;
     uint64_t seen;
     uint64_t gaps;
+    uint64_t repeated;
     uint64_t corrupt;
 };
 
@@ -88,7 +89,6 @@ static void judge(struct verifier *verifier, uint64_t number,
         verifier->gaps += number - verifier->expected;
     verifier->has_begun = verifier->has_begun || is_whole;
     verifier->expected = (is_whole ? number : verifier->expected) + 1;
-    verifier->seen++;
 }
 
 static enum step consume(struct pipe *pipe, void *state, const struct interop_frame *frame)
@@ -104,7 +104,12 @@ static enum step consume(struct pipe *pipe, void *state, const struct interop_fr
         code = compare(frame, number, &comparison, &error);
     if (code != 0)
         return pipe_fail(pipe, STATUS_FAILED, "%s", error.message);
-    judge(verifier, number, &comparison);
+    if (comparison.bad_bytes == 0 && number + 1 == verifier->expected &&
+        interop_channel_is_paced(pipe->capture))
+        verifier->repeated++;
+    else
+        judge(verifier, number, &comparison);
+    verifier->seen++;
     return STEP_DONE;
 }
 
@@ -115,8 +120,13 @@ static void count(void *state, struct tally *tally)
     tally->corrupt = verifier->corrupt;
 }
 
+static void write_stats(void *state, FILE *out)
+{
+    fprintf(out, ", \"repeated\": %" PRIu64, ((const struct verifier *)state)->repeated);
+}
+
 static const struct sink_ops sink = {
-    .end = {.state_size = sizeof(struct verifier), .count = count},
+    .end = {.state_size = sizeof(struct verifier), .count = count, .write_stats = write_stats},
     .consume = consume,
 };
 

@@ -116,6 +116,21 @@ uint64_t nonce_of(const struct interop_frame *frame)
     return nonce;
 }
 
+/* Without Check's macros, which allocate and write to a file. */
+bool cycle(struct interop_channel *channel, enum interop_direction direction, long frames)
+{
+    int status = 0;
+    for (long i = 0; status == 0 && i < frames; i++) {
+        const struct interop_frame *frame = NULL;
+        status = interop_channel_acquire(channel, PATIENCE_MS, &frame, NULL);
+        if (status == 0)
+            status = direction == INTEROP_CAPTURE
+                         ? interop_channel_release(channel, frame, NULL, NULL)
+                         : interop_channel_submit(channel, frame, NULL, 0, NULL);
+    }
+    return status == 0;
+}
+
 /* A simulated card numbers its frames. Another device repeats what the proof loaded into it. */
 static void capture_frames(struct interop_channel *channel, bool numbered, uint64_t frames)
 {

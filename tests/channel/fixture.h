@@ -48,6 +48,9 @@ bool holds_pattern(const struct interop_frame *frame, uint64_t nonce);
 /* The nonce of a frame whose whole payload must be one pattern. */
 uint64_t nonce_of(const struct interop_frame *frame);
 
+/* Acquires frames and gives them straight back. False if a call failed. */
+bool cycle(struct interop_channel *channel, enum interop_direction direction, long frames);
+
 /* Moves frames over the one rung in the request, and checks their content and counts. */
 void exercise(const struct interop_channel_request *request, uint64_t frames);
 

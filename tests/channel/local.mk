@@ -18,13 +18,19 @@ tests_channel_test_watchdog_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_channel_test_watchdog_LDADD = tests/channel/libfixture.la $(UNIT_LIBS)
 EXTRA_tests_channel_test_watchdog_DEPENDENCIES = tests/channel/rogue.la
 
+check_PROGRAMS += tests/channel/test-memory
+TESTS += tests/channel/test-memory
+NATIVE_TESTS += tests/channel/test-memory
+tests_channel_test_memory_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_channel_test_memory_LDADD = tests/channel/libfixture.la $(UNIT_LIBS)
+
 # For the lab.
 check_PROGRAMS += tests/channel/soft-roce
 tests_channel_soft_roce_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_channel_soft_roce_LDADD = tests/channel/libfixture.la $(UNIT_LIBS)
 
 TESTS += tests/channel/test-pipe.py
-EXTRA_DIST += tests/channel/test-pipe.py tests/channel/packages.txt docs/channels.md docs/pipe.md
+EXTRA_DIST += tests/channel/test-pipe.py tests/channel/packages.txt
 
 check_PROGRAMS += share/examples/capture share/examples/playout
 share_examples_capture_LDADD = libinterop.la

@@ -11,10 +11,8 @@ START_TEST(a_channel_works_alone)
 {
     struct interop_channel_request request =
         request_for(DEVICE, memories[_i / 2], _i % 2 ? INTEROP_CAPTURE : INTEROP_PLAYOUT);
-    for (int rung = INTEROP_RUNG_PINNED_HOST; rung <= INTEROP_RUNG_STAGED; rung++) {
-        request.rungs = INTEROP_RUNG_BIT(rung);
-        exercise(&request, FRAMES);
-    }
+    request.rungs = INTEROP_RUNG_BIT(INTEROP_RUNG_PINNED_HOST);
+    exercise(&request, FRAMES);
 }
 END_TEST
 

@@ -245,21 +245,6 @@ START_TEST(threads_share_a_channel_and_channels_share_a_device)
 }
 END_TEST
 
-/* Without Check's macros, which allocate and write to a file. */
-static bool cycle(struct interop_channel *channel, enum interop_direction direction, long frames)
-{
-    int status = 0;
-    for (long i = 0; status == 0 && i < frames; i++) {
-        const struct interop_frame *frame = NULL;
-        status = interop_channel_acquire(channel, PATIENCE_MS, &frame, NULL);
-        if (status == 0)
-            status = direction == INTEROP_CAPTURE
-                         ? interop_channel_release(channel, frame, NULL, NULL)
-                         : interop_channel_submit(channel, frame, NULL, 0, NULL);
-    }
-    return status == 0;
-}
-
 START_TEST(the_frame_path_allocates_nothing)
 {
     const int fds = count_open_fds();

@@ -126,7 +126,9 @@ class Files(Case):
             flags = (f"--format=322x182:{ours}", "--memory=sim:gpu")
             self.assert_has(self.stats(*flags, "-", "null", input=video), frames=7)
             piped = pipe(*flags, "-", "-", input=video).stdout
-            self.assertEqual(ffmpeg(f"-f {demuxer} -video_size 322x182 -i - -c copy", input=piped), video)
+            self.assertEqual(
+                ffmpeg(f"-f {demuxer} -video_size 322x182 -i - -c copy", input=piped), video
+            )
 
     def test_a_partial_frame_exits_2_after_the_whole_ones(self):
         done = pipe("--frame-size=1000", "-", "-", input=b"x" * 2345)

@@ -93,6 +93,9 @@ void interop_channel_close(struct interop_channel *channel);
 /* What the device really uses. It never changes. */
 const struct interop_format *interop_channel_format(const struct interop_channel *channel);
 
+/* Whether a video signal sets the device's pace, so that a frame may repeat the one before. */
+bool interop_channel_is_paced(const struct interop_channel *channel);
+
 /*
  * Lends the next captured frame, or an empty one for playout. All work on it has ended, so the CPU
  * and any stream may use it at once. Fails with -ETIMEDOUT if there is none in time; 0 never waits.

@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: MIT
 """Channels on the kernel's own drivers: vivid's loopback, and Soft-RoCE."""
 
-import contextlib
-import itertools
 import json
-import random
+import re
+import signal
 import subprocess
-import threading
+import time
+from pathlib import Path
 
 import lab
 import programs
@@ -15,6 +15,10 @@ FRAME_BYTES = 640 * 480 * 2
 FRAMES = 12
 VIVID = "n_devs=1 node_types=0x101 num_inputs=1 input_types=3 num_outputs=1 output_types=1"
 VIDEO = [*programs.only_plugins("v4l2", "sim"), "--simulate=honest", "--format=640x480:yuyv"]
+
+
+def bytes_written(process):
+    return int(re.search(r"wchar: (\d+)", Path(f"/proc/{process.pid}/io").read_text())[1])
 
 
 class Vivid(lab.TestCase):
@@ -26,46 +30,38 @@ class Vivid(lab.TestCase):
             v4l2-ctl -d1 --set-dv-bt-timings index=0
             v4l2-ctl -d0 --set-dv-bt-timings index=0""")
 
-    def play(self, pictures, *flags):
-        """Plays the pictures round and round. Returns once they flow, with a way to stop."""
-        command = [programs.program("interop-pipe"), *flags, "-", "device:v4l2:video1"]
-        player = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0)
-        flowing, stopping = threading.Event(), threading.Event()
-
-        def feed():
-            with contextlib.suppress(BrokenPipeError), player.stdin:
-                for count, picture in enumerate(itertools.cycle(pictures)):
-                    player.stdin.write(picture)
-                    if count == 8:
-                        flowing.set()
-                    if stopping.is_set():
-                        break
-            flowing.set()
+    def play(self, *flags):
+        """Plays numbered frames. Returns once they flow, with a way to stop."""
+        pipe = programs.program("interop-pipe")
+        source = self.enterContext(
+            subprocess.Popen([pipe, *VIDEO, "pattern", "-"], stdout=subprocess.PIPE)
+        )
+        player = self.enterContext(
+            subprocess.Popen([pipe, *flags, "-", "device:v4l2:video1"], stdin=source.stdout)
+        )
+        source.stdout.close()
 
         def stop():
-            stopping.set()
+            player.send_signal(signal.SIGINT)
             return player.wait(programs.DEADLINE_SECONDS)
 
-        threading.Thread(target=feed).start()
         self.addCleanup(stop)
-        flowing.wait(programs.DEADLINE_SECONDS)
+        deadline = time.monotonic() + programs.DEADLINE_SECONDS
+        while bytes_written(source) < 10 * FRAME_BYTES:  # more than the pipe and the pool hold
+            self.assertIsNone(player.poll())
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.05)
         return stop
 
     def cross(self, rung, memory):
-        pictures = [random.Random(seed).randbytes(FRAME_BYTES) for seed in range(5)]
         flags = [*VIDEO, "--timeout=60", f"--rung={rung}", f"--memory={memory}"]
-        stop = self.play(pictures, *flags)
-        file = self.scratch() / "frames"
-        ends = [f"--frames={FRAMES}", "--stats=-", "device:v4l2:video0", f"file:{file}"]
+        stop = self.play(*flags)
+        ends = [f"--frames={FRAMES}", "--stats=-", "device:v4l2:video0", "verify"]
         done = programs.run("interop-pipe", *flags, *ends)
         self.assertEqual((done.returncode, stop()), (0, 0), done.stderr)
         stats = json.loads(done.stdout)
-        self.assertEqual((stats["rung"], stats["source"]["suspect"]), (rung, 0))
-
-        data = file.read_bytes()
-        frames = [data[at : at + FRAME_BYTES] for at in range(0, len(data), FRAME_BYTES)]
-        self.assertEqual([frame in pictures for frame in frames], [True] * FRAMES)
-        self.assertGreater(len(set(frames)), 1)
+        self.assertEqual((stats["rung"], stats["frames"], stats["corrupt"]), (rung, FRAMES, 0))
+        self.assertLess(stats["sink"]["repeated"], FRAMES - 1)
 
     def test_frames_cross_by_dma_buf(self):
         self.cross("rdma-dmabuf", "host")
