@@ -10,6 +10,7 @@ libcore_la_SOURCES += \
 	core/stream/location.c core/stream/location.h \
 	core/stream/marker.c core/stream/marker.h \
 	core/stream/pattern.c \
+	core/stream/publish.c \
 	core/stream/registry.c core/stream/registry.h \
 	core/stream/slot.c core/stream/slot.h \
 	core/stream/spin.h \

@@ -8,7 +8,7 @@ tests_stream_libsim_la_CPPFLAGS = $(TEST_CPPFLAGS)
 STREAM_SIM_LIBS = tests/stream/libstage.la tests/stream/libsim.la $(UNIT_LIBS)
 
 STREAM_TESTS = tests/stream/test-errors tests/stream/test-frames tests/stream/test-life \
-	tests/stream/test-model tests/stream/test-order
+	tests/stream/test-model tests/stream/test-order tests/stream/test-publish
 check_PROGRAMS += $(STREAM_TESTS)
 TESTS += $(STREAM_TESTS)
 THREAD_TESTS += $(STREAM_TESTS)
@@ -25,6 +25,8 @@ tests_stream_test_model_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_stream_test_model_LDADD = $(STREAM_SIM_LIBS)
 tests_stream_test_order_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_stream_test_order_LDADD = $(STREAM_SIM_LIBS)
+tests_stream_test_publish_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_stream_test_publish_LDADD = $(STREAM_SIM_LIBS)
 
 streamexamplesdir = $(docdir)/examples
 dist_streamexamples_DATA = share/examples/stream-cublas.cu share/examples/stream-order.c
@@ -56,7 +58,7 @@ tests_bench_bench_stream_cuda_LDADD = tests/stream/libgpu.la tests/cuda/librig.l
 
 if HAVE_CHECK
 STREAM_GPU_TESTS = tests/stream/test-frames-cuda tests/stream/test-model-cuda \
-	tests/stream/test-order-cuda
+	tests/stream/test-order-cuda tests/stream/test-publish-cuda
 check_PROGRAMS += $(STREAM_GPU_TESTS)
 TESTS += $(STREAM_GPU_TESTS)
 GPU_TESTS += $(STREAM_GPU_TESTS)
@@ -69,5 +71,8 @@ tests_stream_test_model_cuda_LDADD = $(STREAM_GPU_LIBS)
 tests_stream_test_order_cuda_SOURCES = tests/stream/test-order.c
 tests_stream_test_order_cuda_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_stream_test_order_cuda_LDADD = $(STREAM_GPU_LIBS)
+tests_stream_test_publish_cuda_SOURCES = tests/stream/test-publish.c
+tests_stream_test_publish_cuda_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_stream_test_publish_cuda_LDADD = $(STREAM_GPU_LIBS)
 endif
 endif
