@@ -104,6 +104,12 @@ class Behaviour(PluginTest):
                 report = programs.report(*self.flags_between_good_plugins(directory))
                 self.assert_row(report, row)
 
+    def test_a_missing_device_comes_with_its_plugins_failure_in_either_case(self):
+        plugin = install(self.scratch() / "crash-start.so")
+        done = programs.probe(f"--plugin-dir={plugin}", "--device=CRASH-START:card0")
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("died of signal", done.stderr)
+
     def test_relative_paths_survive_a_change_of_directory(self):
         root = self.scratch()
         for name in ("chdir-constructor", "later"):
