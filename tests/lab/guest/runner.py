@@ -69,13 +69,13 @@ def main():
     programs.validate = lambda report: reports.append(json.loads(json.dumps(report)))
     signal.signal(signal.SIGALRM, miss_deadline)
     sys.path.append(str(Path(__file__).parents[1] / "scenarios"))
-    journal = Journal()
-    for name in sys.argv[1:]:
-        signal.alarm(TEST_DEADLINE_SECONDS)
-        tests = unittest.defaultTestLoader.loadTestsFromName(name)
+    signal.alarm(TEST_DEADLINE_SECONDS)
+    # One suite for all, since unittest sets a class up and cleans up after it once in each.
+    suite = unittest.defaultTestLoader.loadTestsFromNames(sys.argv[1:])
+    for name, tests in zip(sys.argv[1:], suite, strict=True):
         if not tests.countTestCases():
             sys.exit(f"{name} has no tests")
-        tests.run(journal)
+    suite.run(Journal())
 
 
 if __name__ == "__main__":
