@@ -14,6 +14,7 @@
 #include <interop/report.h>
 #include <interop/runtime.h>
 #include <interop/share.h>
+#include <interop/stream.h>
 #include <interop/survey.h>
 #include <interop/tensor.h>
 #include <interop/topology.h>
