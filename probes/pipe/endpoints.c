@@ -8,6 +8,7 @@
     ROW(standard_endpoint) \
     ROW(file_endpoint) \
     ROW(device_endpoint) \
+    ROW(roce_endpoint) \
     ROW(verify_endpoint) \
     ROW(null_endpoint)
 /* clang-format on */

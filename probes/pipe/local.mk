@@ -14,5 +14,6 @@ probes_interop_pipe_SOURCES = \
 	probes/pipe/pipe.c \
 	probes/pipe/progress.c \
 	probes/pipe/pump.c \
+	probes/pipe/roce.c probes/pipe/roce.h probes/pipe/roce_sink.c probes/pipe/roce_source.c \
 	probes/pipe/run.h \
 	probes/pipe/verify.c

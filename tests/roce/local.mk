@@ -1,1 +1,27 @@
+EXTRA_DIST += tests/roce/packages.txt tests/support/roce.py $(ROCE_SCRIPT_TESTS)
+ROCE_SCRIPT_TESTS = tests/roce/test-pipe.py tests/roce/test-wire.py
+ROCE_UNIT_TESTS = tests/roce/test-responder tests/roce/test-receiver tests/roce/test-canaries
+check_PROGRAMS += $(ROCE_UNIT_TESTS)
+TESTS += $(ROCE_UNIT_TESTS) $(ROCE_SCRIPT_TESTS)
+THREAD_TESTS += tests/roce/test-canaries
+NATIVE_TESTS += tests/roce/test-receiver
+
+tests_roce_test_responder_SOURCES = tests/roce/test-responder.c $(UDP_PROTOCOL)
+tests_roce_test_responder_CPPFLAGS = $(TEST_CPPFLAGS) -I$(top_srcdir)/vendors
+tests_roce_test_responder_LDADD = $(UNIT_LIBS)
+
+tests_roce_test_receiver_SOURCES = tests/roce/test-receiver.c tests/roce/rig.c tests/roce/rig.h
+tests_roce_test_receiver_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_roce_test_receiver_LDFLAGS = $(SCARCITY_LINK_FLAGS)
+tests_roce_test_receiver_LDADD = tests/support/libscarcity.la $(UNIT_LIBS)
+
+tests_roce_test_canaries_SOURCES = tests/roce/test-canaries.c tests/roce/rig.c tests/roce/rig.h
+tests_roce_test_canaries_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_roce_test_canaries_LDADD = $(UNIT_LIBS)
+
+BENCHMARKS += tests/bench/bench-roce
+EXTRA_PROGRAMS += tests/bench/bench-roce
+tests_bench_bench_roce_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_bench_bench_roce_LDADD = $(BENCH_LIBS)
+
 include tests/roce/resident.mk

@@ -1,0 +1,157 @@
+# SPDX-License-Identifier: MIT
+"""`roce:` in interop-pipe, against itself and against a sensor written from the published layout."""
+
+import json
+import random
+import socket
+import struct
+import time
+import unittest
+
+import programs
+import roce
+
+SIZE = 10001
+FLAGS = [f"--frame-size={SIZE}"]
+
+
+def sensor_packets(endpoint, frames, psn=0, payload=1408):
+    def packet(opcode, address, data, immediate=b""):
+        pad = -len(data) % 4
+        bth = struct.pack(">BBHII", opcode, 0x40 | pad << 4, 0xFFFF, endpoint["qpn"], psn)
+        reth = struct.pack(">QII", address, endpoint["rkey"], len(data))
+        return bth + reth + immediate + data + bytes(pad + 4)
+
+    for number, frame in enumerate(frames):
+        page = number % endpoint["pages"]
+        start = endpoint["base"] + page * endpoint["stride"]
+        for offset in range(0, len(frame), payload):
+            yield packet(0x2A, start + offset, frame[offset : offset + payload])
+            psn = (psn + 1) % 2**24
+        metadata = struct.pack(">IIIQIQHHQI", 0, psn, 0, 0, 0, len(frame), 0, number, 0, 0)
+        immediate = struct.pack(">I", (psn << 12 | page) % 2**32)
+        yield packet(0x2B, start + endpoint["stride"] - 128, metadata.ljust(128, b"\0"), immediate)
+        psn = (psn + 1) % 2**24
+
+
+def transmit(endpoint, packets):
+    with socket.socket(type=socket.SOCK_DGRAM) as out:
+        out.bind(("127.0.0.1", 0))
+        for index, packet in enumerate(packets):
+            out.sendto(packet, ("127.0.0.1", endpoint["port"]))
+            if index % 8 == 0:
+                time.sleep(0.001)
+
+
+def disturb(packets, chance):
+    """Loses, repeats and delays some of the packets."""
+    timed = []
+    for index, packet in enumerate(packets):
+        for _ in range(chance.choices([0, 1, 2], [2, 93, 5])[0]):
+            delay = chance.choices([0, 3, 100], [94, 4, 2])[0]
+            timed.append((index + chance.uniform(0, delay), packet))
+    return [packet for _, packet in sorted(timed)]
+
+
+class Receiving(programs.TestCase):
+    def test_our_sender_twice_over(self):
+        output = self.scratch() / "frames"
+        source = self.scratch() / "input"
+        source.write_bytes(random.Random(1).randbytes(3 * SIZE))
+        receiver = roce.Receiver(self, *FLAGS, "--frames=5", "--pages=8", sink=f"file:{output}")
+        self.assertEqual(receiver.endpoint["stride"], 10112 + 128)
+        roce.send(receiver.endpoint_file, *FLAGS, source=f"file:{source}")
+        while not output.exists() or output.stat().st_size < 3 * SIZE:
+            self.assertIsNone(receiver.process.poll())
+            time.sleep(0.01)
+        roce.send(receiver.endpoint_file, *FLAGS, "--frames=2", source=f"file:{source}")
+        self.assertEqual(receiver.finish()["dropped"], 0)
+        self.assertEqual(output.read_bytes(), (source.read_bytes() * 2)[: 5 * SIZE])
+        self.assertEqual(receiver.messages, "")
+
+    def test_into_a_simulated_gpu(self):
+        flags = [*FLAGS, "--frames=8", "--pages=16", "--simulate=honest", "--memory=sim:gpu"]
+        receiver = roce.Receiver(self, *flags, "--page-bits=8")
+        roce.send(receiver.endpoint_file, *flags, "--page-bits=8", "--first-psn=16777210")
+        stats = receiver.finish()
+        self.assertEqual((stats["frames"], stats["corrupt"], stats["rung"]), (8, 0, "pinned-host"))
+
+    def test_a_disturbed_stream_yields_only_whole_frames_in_order(self):
+        for seed, pages in enumerate([2, 3, 16]):
+            chance = random.Random(seed)
+            frames = [chance.randbytes(SIZE) for _ in range(150)]
+            output = self.scratch() / "frames"
+            flags = [*FLAGS, f"--pages={pages}", "--frames=40"]
+            receiver = roce.Receiver(self, *flags, sink=f"file:{output}")
+            packets = sensor_packets(receiver.endpoint, frames, psn=2**24 - 100)
+            transmit(receiver.endpoint, disturb(packets, chance))
+            counts = receiver.finish()["source"]
+            data = output.read_bytes()
+            numbers = [frames.index(data[at : at + SIZE]) for at in range(0, 40 * SIZE, SIZE)]
+            self.assertEqual(numbers, sorted(set(numbers)))
+            for name in ("incomplete", "duplicates", "gaps"):
+                self.assertGreater(counts[name], 0, name)
+            self.assertIn("frames were incomplete", receiver.messages)
+
+    def test_silence_ends_with_its_cause(self):
+        receiver = roce.Receiver(self, *FLAGS, "--timeout=0.2")
+        self.assertEqual(receiver.finish(status=3)["frames"], 0)
+        self.assertIn("nothing arrived", receiver.messages)
+
+    def test_rejected_packets_are_counted_and_named(self):
+        receiver = roce.Receiver(self, *FLAGS, "--frames=1", sink="null")
+        endpoint, frames = receiver.endpoint, [bytes(SIZE)]
+        wrong = sensor_packets({**endpoint, "rkey": endpoint["rkey"] ^ 1}, frames)
+        transmit(endpoint, [b"", *wrong, *sensor_packets(endpoint, frames)])
+        counts = receiver.finish()["source"]
+        self.assertEqual((counts["malformed"], counts["wrong_key"]), (1, 9))
+        self.assertIn("9 of 19 packets arrived with the wrong rkey", receiver.messages)
+
+    def test_it_listens_on_its_address_alone(self):
+        port = roce.Receiver(self, *FLAGS).endpoint["port"]
+        with socket.socket(type=socket.SOCK_DGRAM) as other:
+            other.bind(("127.0.0.2", port))
+        done = programs.run("interop-pipe", *FLAGS, f"roce:127.0.0.1:{port}", "null")
+        self.assertEqual(done.returncode, 3)
+        self.assertIn("already in use", done.stderr)
+
+
+class Usage(programs.TestCase):
+    def refuse(self, words, *arguments):
+        done = programs.run("interop-pipe", *FLAGS, "--frames=1", *arguments)
+        self.assertEqual(done.returncode, 2, done.stderr)
+        self.assertIn(words, done.stderr)
+
+    def test_arguments(self):
+        self.refuse("an IPv4 address and a port", "roce:127.0.0.1", "null")
+        self.refuse("not an IPv4 address", "roce:camera:0", "null")
+        self.refuse("0 to 65535", "roce:127.0.0.1:70000", "null")
+        self.refuse("1 to 4096", "--pages=4097", "roce:127.0.0.1:0", "null")
+        self.refuse("verbs", "--transport=tcp", "roce:127.0.0.1:0", "null")
+        self.refuse("for a roce: sink", "--first-psn=1", "roce:127.0.0.1:0", "null")
+        self.refuse("--endpoint-file", "pattern", "roce:127.0.0.1:0")
+
+    def test_endpoint_files(self):
+        with socket.socket(type=socket.SOCK_DGRAM) as sink:
+            sink.bind(("127.0.0.1", 0))
+            path = self.scratch() / "endpoint.json"
+            good = {"qpn": 2, "rkey": 3, "base": 0, "stride": 10240, "pages": 2}
+            ends = [f"--endpoint-file={path}", "pattern", f"roce:127.0.0.1:{sink.getsockname()[1]}"]
+            for text, words in [
+                ("", "not one JSON object"),
+                (json.dumps(good) + "}", "not one JSON object"),
+                ('{"qpn": 2}', '"rkey" is missing'),
+                (json.dumps({**good, "rkey": "3"}), '"rkey" must be a whole number'),
+                (json.dumps({**good, "base": -1}), '"base" must be'),
+                (json.dumps({**good, "pages": 1.5}), '"pages" must be'),
+                (json.dumps({**good, "stride": 256}), "the same frame size"),
+                (" " * 70000, "at most 64 KiB"),
+            ]:
+                path.write_text(text)
+                self.refuse(words, *ends)
+            path.write_text(json.dumps(good, indent=1) + "\n", encoding="utf-8-sig", newline="\r\n")
+            self.assertEqual(programs.run("interop-pipe", *FLAGS, "--frames=1", *ends).stderr, "")
+
+
+if __name__ == "__main__":
+    unittest.main()
