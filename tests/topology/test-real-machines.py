@@ -10,7 +10,7 @@ import programs
 import synthetic
 from synthetic import distances, ids, pair, topology
 
-MACHINES = programs.SOURCE_DIR.parent / "shared/machines"
+MACHINES = programs.SOURCE_DIR.resolve().parent / "shared/machines"
 ASUS, DELL = MACHINES / "asus-4gpu.txt", MACHINES / "dell-8gpu.txt"
 
 
