@@ -126,7 +126,8 @@ static enum phase outwait(struct interop_channel *channel, enum phase phase)
         condition_wait_until(&life->changed, &life->mutex, life->heartbeat_ns + patience);
     const enum phase reached = life->phase;
     if (reached == phase) {
-        life->abandoned = life->closing = true;
+        life->abandoned = true;
+        life->closing = true;
         pthread_detach(life->thread);
     }
     pthread_mutex_unlock(&life->mutex);
