@@ -43,3 +43,18 @@ int canaries_gone(const struct canaries *canaries, const struct memory *memory, 
     }
     return status;
 }
+
+int canaries_find_strays(const struct canaries *canaries, const struct memory *memory,
+                         uint64_t page, bool *strays, struct interop_error *error)
+{
+    const struct interop_span *words = &canaries->words;
+    struct interop_comparison found = {0};
+    bool tail_is_gone = false;
+    int status = canaries_tail_gone(canaries, memory, page, &tail_is_gone, error);
+    if (status == 0 && words->count)
+        status = memory_compare(memory, page, words, canaries->nonce, &found, error);
+    *strays = status == 0 && found.intact_words > 0 &&
+              (tail_is_gone ||
+               found.first_intact_offset / words->stride + found.intact_words < words->count);
+    return status;
+}

@@ -28,5 +28,8 @@ int canaries_gone(const struct canaries *canaries, const struct memory *memory, 
                   bool *gone, struct interop_error *error);
 int canaries_tail_gone(const struct canaries *canaries, const struct memory *memory, uint64_t page,
                        bool *gone, struct interop_error *error);
+/* Whether some are gone beyond one that stands, which no frame that arrives in order explains. */
+int canaries_find_strays(const struct canaries *canaries, const struct memory *memory,
+                         uint64_t page, bool *strays, struct interop_error *error);
 
 #endif

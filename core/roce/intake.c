@@ -14,6 +14,8 @@
 /* How long packets may be left in the transport's queue for a consumer that is a little late. */
 #define GRACE_MS 50U
 #define IDLE_POLL_MS 1000
+/* More than any queue holds, so that only a flood reaches it. */
+#define MOST_COMPLETIONS (2 * INTEROP_ROCE_MAX_PAGES)
 
 int intake_create(struct interop_roce_receiver *receiver, struct interop_error *error)
 {
@@ -139,7 +141,7 @@ static void catch_up(struct interop_roce_receiver *receiver)
 {
     if (receiver->transport.page_epoch)
         return;
-    for (uint32_t i = 0; i < receiver->ring.geometry.pages; i++) {
+    for (uint32_t i = 0; i < MOST_COMPLETIONS; i++) {
         const int status = pump(receiver);
         if (status != 0 && status != -EINTR)
             return;
@@ -181,7 +183,7 @@ static int prepare(struct interop_roce_receiver *receiver, struct page *page,
                    struct interop_error *error)
 {
     struct ledger *ledger = &receiver->intake->ledger;
-    int status = ring_publish(&receiver->ring, (uint32_t)(page - ledger->pages), error);
+    int status = ring_publish(&receiver->ring, page->index, error);
     catch_up(receiver);
     pthread_mutex_lock(&receiver->mutex);
     if (status == 0 && ledger_is_spoiled(ledger, page))

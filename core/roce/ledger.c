@@ -7,26 +7,10 @@
 #include "roce/judge.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static uint32_t page_count(const struct ledger *ledger)
 {
     return ledger->receiver->ring.geometry.pages;
-}
-
-static uint32_t index_of(const struct ledger *ledger, const struct page *page)
-{
-    return (uint32_t)(page - ledger->pages);
-}
-
-static const struct memory *landing(const struct ledger *ledger)
-{
-    return ring_landing(&ledger->receiver->ring)->memory;
-}
-
-static uint64_t landed(const struct ledger *ledger, const struct page *page)
-{
-    return ring_landed(&ledger->receiver->ring, index_of(ledger, page));
 }
 
 static bool sees_writes(const struct ledger *ledger)
@@ -40,18 +24,6 @@ static uint64_t lifetime(const struct ledger *ledger)
     return max_u64(page_count(ledger) - 1, 1);
 }
 
-static int make_idle(struct ledger *ledger, struct page *page, struct interop_error *error)
-{
-    const struct interop_roce_receiver *receiver = ledger->receiver;
-    page->state = PAGE_IDLE;
-    if (!receiver->uses_canaries)
-        return 0;
-    const int status =
-        canaries_plant(&receiver->canaries, landing(ledger), landed(ledger, page), error);
-    page->is_armed = status == 0;
-    return status;
-}
-
 int ledger_init(struct ledger *ledger, struct interop_roce_receiver *receiver,
                 struct interop_error *error)
 {
@@ -63,13 +35,14 @@ int ledger_init(struct ledger *ledger, struct interop_roce_receiver *receiver,
     int status = 0;
     for (uint32_t i = 0; status == 0 && i < page_count(ledger); i++) {
         const uint64_t address = ring_frame(&receiver->ring, i);
+        ledger->pages[i].index = i;
         ledger->pages[i].frame = (struct interop_frame){
             .memory = receiver->memory,
             .address = address,
             .host = interop_memory_is_host(receiver->memory) ? address_pointer(address) : NULL,
             .format = receiver->request.format,
         };
-        status = make_idle(ledger, &ledger->pages[i], error);
+        status = page_make_idle(ledger->receiver, &ledger->pages[i], error);
     }
     return status;
 }
@@ -95,7 +68,7 @@ static int discard_waiting(struct ledger *ledger, uint64_t age, uint64_t *counte
     int status = 0;
     while (status == 0 && !STAILQ_EMPTY(&ledger->waiting) &&
            ledger->turns - STAILQ_FIRST(&ledger->waiting)->lap_mark >= age)
-        status = make_idle(ledger, dequeue(ledger, counter), error);
+        status = page_make_idle(ledger->receiver, dequeue(ledger, counter), error);
     return status;
 }
 
@@ -125,45 +98,19 @@ static uint32_t keep_count(struct ledger *ledger, const struct ending *ending)
     return is_orderly ? step.frames : pages + 1;
 }
 
-/* The pages that the sender passed without a word have lost their canaries to unknown frames. */
-static int rearm_skipped(struct ledger *ledger, uint32_t index, uint32_t skipped,
-                         struct interop_error *error)
+/* Replaces the canaries that went to frames whose ends were lost, and to late packets. */
+static int replant(struct ledger *ledger, uint32_t index, uint32_t skipped,
+                   struct interop_error *error)
 {
     const uint32_t pages = page_count(ledger);
     int status = 0;
     if (skipped >= pages)
         ledger->pages[index].is_armed = false;
-    for (uint32_t back = 1; status == 0 && back <= skipped && back < pages; back++) {
+    for (uint32_t back = 1; status == 0 && back <= skipped + 1 && back < pages; back++) {
         struct page *page = &ledger->pages[(index + pages - back) % pages];
         if (page->state == PAGE_IDLE)
-            status = make_idle(ledger, page, error);
+            status = (back <= skipped ? page_make_idle : page_mend)(ledger->receiver, page, error);
     }
-    return status;
-}
-
-static size_t opening_size(const struct page *page)
-{
-    return min_u64(sizeof page->opening, page->frame.format.size);
-}
-
-/* Finds the flaws that the page's own state shows. */
-static int inspect(struct ledger *ledger, struct page *page, enum flaw *flaw,
-                   struct interop_error *error)
-{
-    const struct interop_roce_receiver *receiver = ledger->receiver;
-    bool gone = true;
-    if (page->state == PAGE_HELD)
-        *flaw = FLAW_STILL_HELD;
-    else if (receiver->uses_canaries && !page->is_armed)
-        *flaw = FLAW_UNARMED;
-    if (*flaw || sees_writes(ledger))
-        return 0;
-    const uint64_t address = landed(ledger, page);
-    int status = memory_read(landing(ledger), address, page->opening, opening_size(page), error);
-    if (status == 0 && receiver->uses_canaries)
-        status = canaries_gone(&receiver->canaries, landing(ledger), address, &gone, error);
-    ledger->gaps += !gone;
-    *flaw = gone ? FLAW_NONE : FLAW_LOSS;
     return status;
 }
 
@@ -211,15 +158,26 @@ static int file_frame(struct ledger *ledger, struct ending *ending, uint32_t epo
         counts->overwritten++;
         page->state = PAGE_IDLE;
     }
-    int status = ending->flaw ? 0 : inspect(ledger, page, &ending->flaw, error);
+    int status = ending->flaw ? 0 : page_inspect(ledger->receiver, page, &ending->flaw, error);
     if (status != 0)
         return status;
+    ledger->gaps += ending->flaw == FLAW_LOSS && !sees_writes(ledger);
     if (ending->flaw)
-        return page->state == PAGE_IDLE ? make_idle(ledger, page, error) : 0;
+        return page->state == PAGE_IDLE ? page_make_idle(ledger->receiver, page, error) : 0;
     if (ledger->receiver->request.mode == INTEROP_ROCE_NEWEST_ONLY)
         status = discard_waiting(ledger, 0, &counts->dropped, error);
     enqueue(ledger, page, ending, epoch);
     return status;
+}
+
+/* A NIC passes a duplicate on. A sender that restarts after one frame looks the same. */
+static int pass_duplicate(struct ledger *ledger, struct interop_error *error)
+{
+    const uint32_t index = immediate_page(&ledger->receiver->ring.geometry, ledger->last_immediate);
+    ledger->duplicates++;
+    if (index >= page_count(ledger) || ledger->pages[index].state != PAGE_IDLE)
+        return 0;
+    return page_make_idle(ledger->receiver, &ledger->pages[index], error);
 }
 
 int ledger_admit(struct ledger *ledger, const struct interop_arrival *arrival,
@@ -227,12 +185,8 @@ int ledger_admit(struct ledger *ledger, const struct interop_arrival *arrival,
 {
     struct interop_roce_receiver *receiver = ledger->receiver;
     struct ending ending;
-    /* A NIC passes a duplicate on. */
-    if (!arrival->coverage && ledger->has_immediate &&
-        arrival->immediate == ledger->last_immediate) {
-        ledger->duplicates++;
-        return 0;
-    }
+    if (!arrival->coverage && ledger->has_immediate && arrival->immediate == ledger->last_immediate)
+        return pass_duplicate(ledger, error);
     ledger->has_immediate = true;
     ledger->last_immediate = arrival->immediate;
     int status = judge_ending(&receiver->ring, arrival, &ending, error);
@@ -241,7 +195,7 @@ int ledger_admit(struct ledger *ledger, const struct interop_arrival *arrival,
     const uint32_t turns = keep_count(ledger, &ending);
     ledger->turns += turns;
     if (ending.has_metadata && receiver->uses_canaries)
-        status = rearm_skipped(ledger, ending.page, turns - 1, error);
+        status = replant(ledger, ending.page, turns - 1, error);
     if (ending.has_metadata && status == 0)
         status = file_frame(ledger, &ending, arrival->epoch, error);
     if (ending.flaw)
@@ -273,30 +227,16 @@ struct page *ledger_find_held(struct ledger *ledger, const struct interop_frame 
     return page && &page->frame == frame && page->state == PAGE_HELD ? page : NULL;
 }
 
-/* Counting frames misses a lost end and a restart. The page before, or this one's start, tells. */
-static bool shows_new_writes(const struct ledger *ledger, const struct page *page)
-{
-    const uint32_t pages = page_count(ledger);
-    const struct page *before = &ledger->pages[(index_of(ledger, page) + pages - 1) % pages];
-    uint8_t opening[PAGE_OPENING_BYTES];
-    bool is_written = false;
-    if (before->is_armed && canaries_tail_gone(&ledger->receiver->canaries, landing(ledger),
-                                               landed(ledger, before), &is_written, NULL) != 0)
-        return true;
-    return is_written ||
-           memory_read(landing(ledger), landed(ledger, page), opening, opening_size(page), NULL) ||
-           memcmp(opening, page->opening, opening_size(page)) != 0;
-}
-
 bool ledger_is_spoiled(const struct ledger *ledger, const struct page *page)
 {
     const struct interop_roce_receiver *receiver = ledger->receiver;
     if (ledger->turns - page->lap_mark >= lifetime(ledger))
         return true;
     if (sees_writes(ledger))
-        return receiver->transport.page_epoch(receiver->link, index_of(ledger, page)) !=
-               page->epoch;
-    return shows_new_writes(ledger, page);
+        return receiver->transport.page_epoch(receiver->link, page->index) != page->epoch;
+    return page_shows_new_writes(
+        receiver, page,
+        &ledger->pages[(page->index + page_count(ledger) - 1) % page_count(ledger)]);
 }
 
 int ledger_take_back(struct ledger *ledger, struct page *page, bool is_spoiled,
@@ -304,5 +244,5 @@ int ledger_take_back(struct ledger *ledger, struct page *page, bool is_spoiled,
 {
     ledger->receiver->counts.delivered -= is_spoiled;
     ledger->receiver->counts.overwritten += is_spoiled;
-    return make_idle(ledger, page, error);
+    return page_make_idle(ledger->receiver, page, error);
 }

@@ -7,40 +7,7 @@
 #define CORE_ROCE_LEDGER_H
 
 #include "roce/cadence.h"
-#include "roce/receiver.h"
-
-#include <sys/queue.h>
-
-#define PAGE_OPENING_BYTES 64U
-
-enum page_state {
-    PAGE_IDLE,
-    PAGE_WAITING,
-    PAGE_HELD,
-};
-
-struct page {
-    struct interop_frame frame;
-    struct interop_roce_metadata metadata;
-    enum page_state state;
-    bool is_armed;
-    uint64_t lap_mark; /* the ledger's `turns` when the frame ended */
-    uint32_t epoch;
-    uint8_t opening[PAGE_OPENING_BYTES]; /* the frame's first bytes, where loss is hidden */
-    STAILQ_ENTRY(page) queue;
-};
-
-/* Why a frame was not good. */
-enum flaw {
-    FLAW_NONE,
-    FLAW_LOSS,
-    FLAW_LENGTH,
-    FLAW_LAYOUT,
-    FLAW_PAGE,
-    FLAW_METADATA_REPLACED,
-    FLAW_UNARMED,
-    FLAW_STILL_HELD,
-};
+#include "roce/page.h"
 
 struct ledger {
     struct interop_roce_receiver *receiver;

@@ -8,6 +8,7 @@ libcore_la_SOURCES += \
 	core/roce/intake.c core/roce/intake.h \
 	core/roce/judge.c core/roce/judge.h \
 	core/roce/ledger.c core/roce/ledger.h \
+	core/roce/page.c core/roce/page.h \
 	core/roce/receiver.c core/roce/receiver.h \
 	core/roce/ring.c core/roce/ring.h \
 	core/roce/sender.c \

@@ -166,6 +166,30 @@ START_TEST(nor_after_a_restart)
     rig_pass(land(0));
 }
 
+START_TEST(nor_does_a_packet_that_came_after_its_end)
+{
+    const uint64_t offset = (uint64_t)_i * PAYLOAD;
+    const struct interop_span late = {offset, min_u64(PAYLOAD, FRAME_SIZE - offset), 0, 1};
+    start(2);
+    land(PACKET(_i));
+    rig_stats_after(1);
+    interop_pattern_fill(nic.ring, &late, 0);
+    rig_pass(land(0));
+    land(PACKET(_i));
+    ck_assert_uint_eq(rig_stats_after(3).incomplete, 2);
+}
+
+START_TEST(nor_a_second_senders_first_frame)
+{
+    start(2);
+    rig_pass(land(0));
+    nic.sent = 0;
+    land(0);
+    rig_pass(land(0));
+    land(PACKET(3));
+    ck_assert_uint_eq(rig_stats_after(3).incomplete, 1);
+}
+
 START_TEST(a_release_sees_a_lap_that_no_completion_told_of)
 {
     start(2);
@@ -238,6 +262,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_frame_without_its_end_does_not_fill_a_later_hole);
     tcase_add_test(tests, nor_does_it_after_a_whole_silent_lap);
     tcase_add_test(tests, nor_after_a_restart);
+    tcase_add_loop_test(tests, nor_does_a_packet_that_came_after_its_end, 1, DATA_PACKETS);
+    tcase_add_test(tests, nor_a_second_senders_first_frame);
     tcase_add_loop_test(tests, a_release_sees_a_lap_that_no_completion_told_of, 0, 2);
     tcase_add_test(tests, a_release_counts_completions_that_the_thread_has_not);
     tcase_add_test(tests, a_page_with_later_metadata_was_overwritten);
