@@ -32,6 +32,7 @@ include probes/local.mk
 include share/local.mk
 include tests/local.mk
 include scripts/local.mk
+include debian/local.mk
 
 # The build tree gets the installed layout, so that its programs run with no set-up.
 all-local: $(plugin_LTLIBRARIES) $(worker_PROGRAMS)

@@ -18,6 +18,7 @@ package_lists() {
     bench) printf '%s\n' "$root"/tests/bench/{.,*}/packages.txt ;;
     lab) echo "$root/tests/lab/packages.txt" ;;
     lint) echo "$root/scripts/packages.txt" ;;
+    package) echo "$root/debian/packages.txt" ;;
     ci) echo "$root/.ci/packages.txt" ;;
     esac
 }

@@ -16,3 +16,21 @@ $(pkgconfig_DATA): share/%.pc: share/%.pc.in Makefile
 		-e "s|@pc_to_includedir[@]|$$($(FROM_PKGCONFIGDIR) '$(includedir)')|" \
 		-e "s|@pc_to_plugindir[@]|$$($(FROM_PKGCONFIGDIR) '$(plugindir)')|" \
 		$< > $@.tmp && mv $@.tmp $@
+
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = share/completion/interop-probe
+
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(completiondir)'
+	ln -sf interop-probe '$(DESTDIR)$(completiondir)/interop-pipe'
+
+uninstall-local:
+	rm -f '$(DESTDIR)$(completiondir)/interop-pipe'
+
+dist_man1_MANS = share/man/interop-probe.1 share/man/interop-pipe.1
+
+# Every page and every example, so that a new one cannot be left out.
+exampledir = $(docdir)/examples
+doc_DATA = $(wildcard $(srcdir)/docs/*.md)
+example_DATA = $(wildcard $(addprefix $(srcdir)/share/examples/*.,c cu py))
+EXTRA_DIST += share/examples

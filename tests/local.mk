@@ -56,3 +56,4 @@ include tests/ipc/local.mk
 include tests/stream/local.mk
 include tests/roce/local.mk
 include tests/plugin/local.mk
+include tests/install/local.mk

@@ -1,0 +1,1 @@
+EXTRA_DIST += tests/install/test-manual.py tests/install/check-tree tests/install/packages.txt
