@@ -111,7 +111,8 @@ static double discard(const struct subject *subject, int quiet_ms, uint64_t *las
                 bytes += messages[count].msg_len;
         *last_ns = clock_now_ns();
     } while (poll(&(struct pollfd){subject->fd, POLLIN, 0}, 1, quiet_ms) > 0);
-    return bytes * FRAME_SIZE / (FRAME_SIZE + FRAME_PACKETS * PACKET_OVERHEAD);
+    const uint32_t wire_bytes = FRAME_SIZE + FRAME_PACKETS * PACKET_OVERHEAD;
+    return bytes * FRAME_SIZE / wire_bytes;
 }
 
 /* Only whole frames count. */

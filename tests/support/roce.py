@@ -42,6 +42,15 @@ class Receiver:
         assert own["packets"] == own["accepted"] + own["duplicates"] + own["rejected"], own
         return stats
 
+    def finish_with(self, *flags, address="127.0.0.1:0"):
+        """As finish(), while a sender sends as many frames as it takes."""
+        command = sender_command(self.endpoint_file, "--frames=2000", *flags, address=address)
+        with subprocess.Popen(command) as sender:
+            try:
+                return self.finish()
+            finally:
+                sender.terminate()
+
 
 def sender_command(endpoint_file, *flags, address="127.0.0.1:0", source="pattern"):
     pipe = programs.program("interop-pipe")

@@ -3,7 +3,8 @@ UDP_PROTOCOL = \
 	vendors/udp/coverage.c vendors/udp/coverage.h \
 	vendors/udp/crc32.c vendors/udp/crc32.h \
 	vendors/udp/packet.c vendors/udp/packet.h \
-	vendors/udp/responder.c vendors/udp/responder.h
+	vendors/udp/responder.c vendors/udp/responder.h \
+	vendors/udp/store.h
 
 plugin_LTLIBRARIES += vendors/udp/udp.la
 vendors_udp_udp_la_SOURCES = \

@@ -3,7 +3,6 @@
 
 import json
 import random
-import subprocess
 import time
 
 import lab
@@ -112,13 +111,8 @@ class TwoNics(Link):
         return [*VERBS, "--nic=rxe1", f"--option=verbs.address={FAR}"]
 
     def receive_from_endless_sender(self, receiver, *flags):
-        flags = [*self.sender_flags(), "--rate=20", "--frames=2000", *flags]
-        command = roce.sender_command(receiver.endpoint_file, *flags, address=f"{NEAR}:4791")
-        with subprocess.Popen(command) as sender:
-            try:
-                return receiver.finish()
-            finally:
-                sender.terminate()
+        flags = [*self.sender_flags(), "--rate=20", *flags]
+        return receiver.finish_with(*flags, address=f"{NEAR}:4791")
 
     def test_frames_arrive_exactly(self):
         self.assertEqual(self.assert_exact(self.receive, self.send)["rung"], "pinned-host")
