@@ -9,6 +9,7 @@
     ROW(file_endpoint) \
     ROW(device_endpoint) \
     ROW(roce_endpoint) \
+    ROW(share_endpoint) \
     ROW(verify_endpoint) \
     ROW(null_endpoint)
 /* clang-format on */

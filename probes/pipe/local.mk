@@ -16,4 +16,5 @@ probes_interop_pipe_SOURCES = \
 	probes/pipe/pump.c \
 	probes/pipe/roce.c probes/pipe/roce.h probes/pipe/roce_sink.c probes/pipe/roce_source.c \
 	probes/pipe/run.h \
+	probes/pipe/share.c \
 	probes/pipe/verify.c

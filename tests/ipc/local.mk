@@ -3,12 +3,12 @@ tests_ipc_librig_la_SOURCES = tests/ipc/rig.c tests/ipc/rig.h tests/support/scar
 tests_ipc_librig_la_CPPFLAGS = $(TEST_CPPFLAGS)
 IPC_LIBS = tests/ipc/librig.la $(UNIT_LIBS)
 
-IPC_TESTS = tests/ipc/test-buffers tests/ipc/test-chaos tests/ipc/test-export \
-	tests/ipc/test-transport
+IPC_TESTS = tests/ipc/test-buffers tests/ipc/test-chaos tests/ipc/test-descriptor \
+	tests/ipc/test-export tests/ipc/test-faults tests/ipc/test-transport
 check_PROGRAMS += $(IPC_TESTS)
-TESTS += $(IPC_TESTS)
+TESTS += $(IPC_TESTS) tests/ipc/test-pipe.py
 THREAD_TESTS += tests/ipc/test-buffers tests/ipc/test-export tests/ipc/test-transport
-NATIVE_TESTS += tests/ipc/test-buffers tests/ipc/test-chaos
+NATIVE_TESTS += tests/ipc/test-buffers tests/ipc/test-chaos tests/ipc/test-faults
 
 tests_ipc_test_buffers_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_ipc_test_buffers_LDADD = $(IPC_LIBS)
@@ -18,6 +18,13 @@ tests_ipc_test_chaos_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_ipc_test_chaos_LDADD = $(IPC_LIBS)
 tests_ipc_test_chaos_LDFLAGS = $(SCARCITY_LINK_FLAGS)
 
+tests_ipc_test_descriptor_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_ipc_test_descriptor_LDADD = $(UNIT_LIBS)
+
+tests_ipc_test_faults_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_ipc_test_faults_LDADD = $(IPC_LIBS)
+tests_ipc_test_faults_LDFLAGS = $(SCARCITY_LINK_FLAGS)
+
 tests_ipc_test_export_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_ipc_test_export_LDADD = $(IPC_LIBS)
 tests_ipc_test_export_LDFLAGS = $(SCARCITY_LINK_FLAGS)
@@ -25,3 +32,34 @@ tests_ipc_test_export_LDFLAGS = $(SCARCITY_LINK_FLAGS)
 tests_ipc_test_transport_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_ipc_test_transport_LDADD = $(IPC_LIBS)
 tests_ipc_test_transport_LDFLAGS = $(SCARCITY_LINK_FLAGS)
+
+EXTRA_DIST += tests/bench/packages.txt tests/ipc/test-pipe.py tests/ipc/test-torch.py \
+	tests/support/share_peers.py
+TESTS += tests/ipc/test-torch.py
+GPU_TESTS += tests/ipc/test-torch.py
+
+BENCHMARKS += tests/bench/bench-share
+EXTRA_PROGRAMS += tests/bench/bench-share
+tests_bench_bench_share_SOURCES = tests/bench/bench-share.c tests/bench/bench-share.h \
+	tests/bench/bench-share-iceoryx.c
+tests_bench_bench_share_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_bench_bench_share_LDADD = $(BENCH_LIBS)
+
+if HAVE_CUDA
+IPC_KERNEL_SOURCES = tests/ipc/kernel.c tests/ipc/kernel.h tests/cuda/bare.c vendors/cuda/functions.c
+tests_bench_bench_share_SOURCES += tests/bench/bench-share-gpu.c $(IPC_KERNEL_SOURCES)
+tests_bench_bench_share_CPPFLAGS += -I$(top_srcdir)/vendors $(CUDA_CPPFLAGS)
+
+check_PROGRAMS += tests/ipc/test-gpu
+TESTS += tests/ipc/test-gpu
+GPU_TESTS += tests/ipc/test-gpu
+tests_ipc_test_gpu_SOURCES = tests/ipc/test-gpu.c $(IPC_KERNEL_SOURCES)
+tests_ipc_test_gpu_CPPFLAGS = $(CUDA_TEST_CPPFLAGS)
+tests_ipc_test_gpu_LDADD = $(IPC_LIBS)
+tests_ipc_test_gpu_LDFLAGS = $(SCARCITY_LINK_FLAGS)
+else
+tests_bench_bench_share_SOURCES += tests/bench/bench-share-no-gpu.c
+endif
+
+shareexamplesdir = $(docdir)/examples
+dist_shareexamples_DATA = share/examples/share-torch.py

@@ -38,7 +38,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 
 static void tear_down(void)
 {
-    const bool has_driver = strncmp(near.memory.id, "cuda", strlen("cuda")) == 0;
+    const bool has_driver = strstr(near.memory.id, "cuda") || strstr(far.memory.id, "cuda");
     interop_publisher_destroy(publisher);
     publisher = NULL;
     side_close(&far);

@@ -1,0 +1,84 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: MIT
+"""Hands shared frames to PyTorch with no copy.
+
+interop-pipe --memory cuda:0 --frames 10 --subscribers 1 pattern share:camera &
+python3 share-torch.py camera
+"""
+
+import ctypes
+import errno
+import sys
+from ctypes import byref, c_char, c_char_p, c_int32, c_int64, c_uint32, c_void_p
+
+import torch  # type: ignore[import-not-found, unused-ignore]
+
+ZERO_COPY_REQUIRED = 2
+TIMEOUT_MS = 60000
+CAPSULE_NAME = b"dltensor"
+
+
+class Error(ctypes.Structure):
+    _fields_ = (("code", c_int32), ("native_code", c_int64), ("message", c_char * 512))
+
+
+class SubscriberOptions(ctypes.Structure):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("name", c_char_p),
+        ("memory", c_char_p),
+        ("delivery", c_uint32),
+        ("policy", c_uint32),
+        ("wait_ms", c_uint32),
+        ("control", c_void_p),
+    )
+
+
+interop = ctypes.CDLL("libinterop.so.0")
+new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, c_char_p, c_void_p)(
+    ("PyCapsule_New", ctypes.pythonapi)
+)
+
+
+def make(function: str, *arguments: object) -> c_void_p:
+    """Calls a function whose last parameters are the place for its result and an error."""
+    result, error = c_void_p(), Error()
+    if interop[f"interop_{function}"](*arguments, byref(result), byref(error)):
+        raise OSError(-error.code, error.message.decode())
+    return result
+
+
+def receive(subscriber: c_void_p) -> torch.Tensor:
+    """The tensor holds the lease, which ends with it once the stream has finished its work."""
+    buffer = make("subscriber_receive", subscriber, TIMEOUT_MS)
+    stream = c_void_p(torch.cuda.current_stream().cuda_stream)
+    try:
+        access = make("buffer_read", buffer, None, stream)
+    finally:
+        interop.interop_buffer_release(buffer)
+    return torch.from_dlpack(new_capsule(make("access_to_dlpack", access), CAPSULE_NAME, None))
+
+
+def main(name: str) -> None:
+    runtime = make("runtime_create")
+    options = SubscriberOptions(
+        ctypes.sizeof(SubscriberOptions),
+        name.encode(),
+        policy=ZERO_COPY_REQUIRED,
+        wait_ms=TIMEOUT_MS,
+    )
+    subscriber = make("subscriber_create", runtime, byref(options))
+    try:
+        while True:
+            frame = receive(subscriber)
+            print(f"{frame.device} {frame.data_ptr():#x} {frame.numel()} {frame.sum().item()}")
+            del frame
+    except OSError as error:
+        if error.errno != errno.ESHUTDOWN:
+            raise
+    interop.interop_subscriber_destroy(subscriber)
+    interop.interop_runtime_destroy(runtime)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

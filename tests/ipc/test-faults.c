@@ -1,0 +1,358 @@
+/* SPDX-License-Identifier: MIT */
+/* Peers in other processes: dead, of another user, in other namespaces, or talking nonsense. */
+#include "ipc/control.h"
+#include "ipc/rig.h"
+#include "ipc/sealed.h"
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define OTHER_USER 54321
+
+static _Atomic int *step;
+
+static void hold_two_frames(void *unused)
+{
+    (void)unused;
+    side_open(&far, SIM_GPU, NULL);
+    struct interop_subscriber *subscriber = subscribe(0, 0);
+    (void)receive_frame(subscriber);
+    struct interop_buffer *buffer = receive_frame(subscriber);
+    side_close_gate(&far);
+    must(side_check(&far, buffer));
+    interop_buffer_release(buffer);
+    *step = 1;
+    pause();
+}
+
+START_TEST(a_killed_subscribers_leases_come_back)
+{
+    step = shared_page();
+    const pid_t child = spawn(hold_two_frames, NULL);
+    side_open(&near, SIM_GPU, NULL);
+    must(side_publish(&near, PUBLISHER(.slots = 3), &publisher));
+    must(interop_publisher_await_subscribers(publisher, 1, PATIENCE_MS, &error));
+    for (uint64_t i = 0; i < 3; i++)
+        send_frame(i);
+    assert_soon(*step == 1);
+    ck_assert_uint_eq(interop_publisher_free_slots(publisher), 0);
+    kill_child(child);
+    assert_soon(interop_publisher_free_slots(publisher) == 3);
+}
+END_TEST
+
+static void write_one_of_three(void *unused)
+{
+    (void)unused;
+    side_open(&near, SIM_GPU, NULL);
+    must(side_publish(&near, PUBLISHER(), &publisher));
+    must(interop_publisher_await_subscribers(publisher, 1, PATIENCE_MS, &error));
+    send_frame(1);
+    side_finish(&near);
+    side_close_gate(&near);
+    send_frame(2);
+    send_frame(3);
+    *step = 1;
+    pause();
+}
+
+START_TEST(a_killed_publisher_leaves_whole_frames_valid_and_its_name_free)
+{
+    step = shared_page();
+    const pid_t child = spawn(write_one_of_three, NULL);
+    rig_open(SIM_GPU, NULL);
+    struct interop_subscriber *subscriber = subscribe(0, INTEROP_SHARE_REQUIRED);
+    struct interop_buffer *whole = receive_frame(subscriber);
+    struct interop_buffer *torn = receive_frame(subscriber);
+    must(side_check(&far, torn));
+    assert_soon(*step == 1);
+    kill_child(child);
+    ck_assert_uint_gt(side_bad_bytes(&far), 0);
+    assert_fails(interop_buffer_wait(torn, 0, &error), -EOWNERDEAD, "before it had written");
+    interop_buffer_release(torn);
+    assert_fails(interop_subscriber_receive(subscriber, PATIENCE_MS, &torn, &error), -EOWNERDEAD,
+                 "died");
+    must(side_publish(&near, PUBLISHER(), &publisher));
+    interop_subscriber_destroy(subscriber);
+    expect_frame(whole, 1);
+}
+END_TEST
+
+/* ---- Users and namespaces ---- */
+
+struct visit {
+    bool (*prepare)(void);
+    int status;
+    bool zero_copy;
+    const char *reason;
+};
+
+static bool become_other_user(void)
+{
+    return setgid(OTHER_USER) == 0 && setuid(OTHER_USER) == 0;
+}
+
+/* Only a child enters the new PID namespace, where it is process 1. */
+static bool enter_namespaces(void)
+{
+    if (unshare(CLONE_NEWPID | CLONE_NEWIPC) != 0)
+        return false;
+    const pid_t child = fork();
+    if (child == 0)
+        return getpid() == 1;
+    join_child(child);
+    _exit(0);
+}
+
+static void pay_visit(void *context)
+{
+    const struct visit *visit = context;
+    struct interop_subscriber *subscriber = NULL;
+    side_open(&far, "host", NULL);
+    if (!visit->prepare()) {
+        *step = -1;
+        return;
+    }
+    assert_soon(*step == 1);
+    ck_assert_int_eq(side_subscribe(&far, SUBSCRIBER(), &subscriber), visit->status);
+    const struct interop_share_route route =
+        subscriber ? route_of(subscriber) : (struct interop_share_route){0};
+    assert_contains(subscriber ? route.reason : error.message, visit->reason);
+    ck_assert_int_eq(route.zero_copy, visit->zero_copy);
+    if (subscriber)
+        expect_frame(receive_frame(subscriber), 1);
+    interop_subscriber_destroy(subscriber);
+}
+
+static const struct {
+    uint32_t allowed_count;
+    uint32_t allowed;
+    struct visit visit;
+} visits[] = {
+    {0, 0, {become_other_user, -EACCES, false, "Permission denied"}},
+    {1, OTHER_USER + 1, {become_other_user, -EACCES, false, "does not admit user 54321"}},
+    {1, OTHER_USER, {become_other_user, 0, false, "different users"}},
+    {0, 0, {enter_namespaces, 0, true, "delivered"}},
+};
+
+START_TEST(users_are_refused_or_get_copies_and_namespaces_do_not_matter)
+{
+    int ready = 0;
+    step = shared_page();
+    ck_assert_int_eq(chmod(rig_directory, 0755), 0);
+    const pid_t child = spawn(pay_visit, (void *)&visits[_i].visit);
+    side_open(&near, "host", NULL);
+    must(side_publish(&near,
+                      PUBLISHER(.allowed_user_count = visits[_i].allowed_count,
+                                .allowed_users = &visits[_i].allowed),
+                      &publisher));
+    atomic_compare_exchange_strong(step, &ready, 1);
+    if (visits[_i].visit.status == 0) {
+        assert_soon(*step < 0 || interop_publisher_await_subscribers(publisher, 1, 0, NULL) == 0);
+        send_frame(1);
+    }
+    join_child(child);
+    if (*step < 0)
+        (void)fprintf(stderr, "SKIP: visit %d needs the privilege to change user or namespace\n",
+                      _i);
+}
+END_TEST
+
+/* ---- The fast path ---- */
+
+/* The clock is a system call on machines whose clock source has no vDSO. */
+static void forbid_system_calls(void)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 2, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clock_gettime, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    const struct sock_fprog program = {COUNT_OF(rules), rules};
+    must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    must(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
+}
+
+static void poll_in_a_cage(void *unused)
+{
+    (void)unused;
+    rig_open("host", NULL);
+    must(side_publish(&near, PUBLISHER(), &publisher));
+    struct interop_subscriber *subscriber = subscribe(INTEROP_DELIVERY_NEWEST, 0);
+    /* The threads that served the handshake must not still want the mutex. */
+    clock_sleep_ns(10 * NS_PER_MS * MOMENT_MS);
+    for (uint64_t i = 0; i < 100; i++) {
+        struct interop_buffer *buffer = NULL;
+        if (i == 10)
+            forbid_system_calls();
+        must(interop_subscriber_receive(subscriber, 0, &buffer, NULL) != -ETIMEDOUT);
+        send_frame(i);
+        must(interop_subscriber_receive(subscriber, 0, &buffer, NULL));
+        must(side_check(&far, buffer));
+        interop_buffer_release(buffer);
+    }
+    _exit(0);
+}
+
+START_TEST(polling_makes_no_system_call)
+{
+    join_child(spawn(poll_in_a_cage, NULL));
+}
+END_TEST
+
+/* ---- Nonsense ---- */
+
+static struct interop_control_ops control;
+
+static int ask(void *connection, struct message message, struct parcel *answer)
+{
+    struct pollfd watch = {.fd = control.poll_fd(NULL, connection), .events = POLLIN};
+    message.id = 1;
+    (void)control_send(&control, connection, &(struct parcel){.message = message}, NULL);
+    ck_assert_int_eq(poll(&watch, 1, PATIENCE_MS), 1);
+    const int status = control_receive(&control, connection, answer, &error);
+    return status ? status : answer->message.status;
+}
+
+static void *connect_by_hand(enum role role, struct post **post)
+{
+    struct parcel answer = {0};
+    void *connection = NULL;
+    uint32_t user = 0;
+    control = *interop_control_socket();
+    must(control.connect(NULL, rig_name, &connection, &user, &error));
+    must(ask(connection, (struct message){.type = MESSAGE_HELLO, .terms.role = role}, &answer));
+    for (uint32_t i = 0; i < answer.fd_count; i++)
+        ck_assert_int_ne(ftruncate(answer.fds[i], 0), 0);
+    must(sealed_map(answer.fds[WELCOME_POST], sizeof **post, true, (void **)post, &error));
+    parcel_close_fds(&answer);
+    must(ask(connection, (struct message){.type = MESSAGE_READY, .terms.zero_copy = 1}, &answer));
+    return connection;
+}
+
+static void scribble(void *bytes, size_t size, uint64_t *seed)
+{
+    static const uint32_t masks[] = {0, 1, 3, 0xff, 0x1ff, UINT32_MAX};
+    for (size_t i = 0; i < size / sizeof(uint32_t); i++) {
+        const uint64_t random = test_random(seed);
+        ((volatile uint32_t *)bytes)[i] =
+            (uint32_t)random & masks[(random >> 32) % COUNT_OF(masks)];
+    }
+}
+
+START_TEST(a_subscribers_nonsense_does_not_reach_the_others)
+{
+    struct post *post = NULL;
+    struct parcel answer = {0};
+    uint64_t seed = 1;
+    rig_open(SIM_GPU, NULL);
+    must(side_publish(&near, PUBLISHER(), &publisher));
+    struct interop_subscriber *honest = subscribe(0, 0);
+    void *connection = connect_by_hand(ROLE_NEWEST, &post);
+    for (uint64_t i = 0; i < 300; i++) {
+        scribble(post, offsetof(struct post, notices), &seed);
+        send_frame(i);
+        expect_frame(receive_frame(honest), i);
+    }
+    ck_assert_int_eq(ask(connection, (struct message){.type = MESSAGE_FETCH}, &answer), -ESTALE);
+    const struct message outrages[] = {
+        {.type = MESSAGE_FETCH, .notice.key.index = MOST_ENTRIES},
+        {.type = MESSAGE_HELLO},
+        {.type = MESSAGE_ACQUIRED},
+        {.type = MESSAGE_TYPE_COUNT},
+    };
+    ck_assert_int_ne(ask(connection, outrages[_i], &answer), 0);
+    assert_soon(interop_publisher_free_slots(publisher) == 8);
+    control.close(NULL, connection);
+    sealed_unmap(post, sizeof *post);
+    interop_subscriber_destroy(honest);
+}
+END_TEST
+
+static struct post *spied_post;
+
+static int32_t send_and_spy(void *context, void *connection,
+                            const struct interop_control_message *message,
+                            struct interop_error *why)
+{
+    if (message->fd_count == WELCOME_FD_COUNT)
+        must(sealed_map(message->fds[WELCOME_POST], sizeof *spied_post, true, (void **)&spied_post,
+                        &error));
+    return interop_control_socket()->send(context, connection, message, why);
+}
+
+/* Each word of a true notice is replaced in turn. What is accepted must be readable to its end. */
+START_TEST(a_publishers_nonsense_is_refused_or_harmless)
+{
+    int refusals = 0;
+    uint64_t seed = 2;
+    control = *interop_control_socket();
+    control.send = send_and_spy;
+    rig_open("host", NULL);
+    must(side_publish(&near, PUBLISHER(.slots = 1, .control = &control), &publisher));
+    struct interop_subscriber *subscriber = subscribe(_i, 0);
+    for (uint64_t i = 0; i < 1000; i++) {
+        struct interop_buffer *buffer = NULL;
+        struct interop_access *access = NULL;
+        uint32_t *words = (uint32_t *)&spied_post->notices[0].notice;
+        send_frame(i);
+        scribble(&words[i % (sizeof(struct notice) / sizeof *words)], sizeof *words, &seed);
+        if (interop_subscriber_receive(subscriber, PATIENCE_MS, &buffer, NULL) != 0) {
+            refusals++;
+            continue;
+        }
+        must(interop_buffer_read(buffer, NULL, NULL, &access, &error));
+        const volatile uint8_t *bytes = interop_access_pointer(access);
+        if (interop_buffer_size(buffer) > 0)
+            (void)(bytes[0] + bytes[interop_buffer_size(buffer) - 1]);
+        must(interop_access_end(access, &error));
+        interop_buffer_release(buffer);
+    }
+    ck_assert_int_gt(refusals, 20);
+    interop_subscriber_destroy(subscriber);
+    sealed_unmap(spied_post, sizeof *spied_post);
+}
+END_TEST
+
+START_TEST(memory_that_could_shrink_is_not_mapped)
+{
+    void *bytes = NULL;
+    int fd = memfd_create("unsealed", MFD_ALLOW_SEALING);
+    ck_assert_int_eq(ftruncate(fd, 8192), 0);
+    assert_fails(sealed_map(fd, 8192, false, &bytes, &error), -EPROTO, "sealed");
+    close(fd);
+    must(sealed_create(8192, &fd, &bytes, &error));
+    assert_fails(sealed_map(fd, 8193, false, &bytes, &error), -EPROTO, "8193");
+    sealed_unmap(bytes, 8192);
+    close(fd);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("faults");
+    TCase *tests = rig_case(suite, "faults");
+    tcase_add_test(tests, a_killed_subscribers_leases_come_back);
+    tcase_add_test(tests, a_killed_publisher_leaves_whole_frames_valid_and_its_name_free);
+    tcase_add_loop_test(tests, users_are_refused_or_get_copies_and_namespaces_do_not_matter, 0,
+                        COUNT_OF(visits));
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+    tcase_add_test(tests, polling_makes_no_system_call);
+#else
+    (void)polling_makes_no_system_call; /* a sanitizer's allocator makes calls of its own */
+#endif
+    tcase_add_loop_test(tests, a_subscribers_nonsense_does_not_reach_the_others, 0, 4);
+    tcase_add_loop_test(tests, a_publishers_nonsense_is_refused_or_harmless, 0, 2);
+    tcase_add_test(tests, memory_that_could_shrink_is_not_mapped);
+    return suite;
+}

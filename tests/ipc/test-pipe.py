@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: MIT
+"""interop-pipe's share:NAME."""
+
+import json
+import os
+import signal
+import subprocess
+import unittest
+
+import programs
+
+SIZE = "--frame-size=65536"
+SIM = [*programs.only_plugins("sim"), "--simulate=honest"]
+
+
+class Share(programs.TestCase):
+    def setUp(self):
+        self.directory = self.scratch()
+        self.environment = programs.environment(XDG_RUNTIME_DIR=str(self.directory))
+        self.started = 0
+
+    def start(self, *arguments, stdout=subprocess.DEVNULL):
+        self.started += 1
+        stats = self.directory / f"{self.started}.json"
+        command = [programs.program("interop-pipe"), f"--stats={stats}", *arguments]
+        process = subprocess.Popen(
+            command, env=self.environment, stdout=stdout, stderr=subprocess.PIPE
+        )
+        self.addCleanup(process.kill)
+        process.stats = stats
+        return process
+
+    def finish(self, process, status=0):
+        process.said = process.communicate(timeout=programs.DEADLINE_SECONDS)[1].decode()
+        self.assertEqual(process.returncode, status, process.said)
+        return json.loads(process.stats.read_text()) if status == 0 else None
+
+    def test_every_subscriber_gets_every_frame_by_its_own_route(self):
+        for memory in ("host", "sim:gpu"):
+            routes = [
+                (True, self.start(*SIM, "--zero-copy=required", "share:cam", "verify")),
+                (False, self.start(*SIM, "--zero-copy=disabled", "share:cam", "verify")),
+                (memory == "host", self.start("share:cam", "verify")),
+            ]
+            flags = [*SIM, SIZE, f"--memory={memory}", "--frames=50", "--subscribers=3"]
+            self.assertEqual(self.finish(self.start(*flags, "pattern", "share:cam"))["frames"], 50)
+            for zero_copy, subscriber in routes:
+                stats = self.finish(subscriber)
+                self.assertEqual([stats[key] for key in ("frames", "dropped", "corrupt")], [50, 0, 0])
+                self.assertEqual(stats["source"]["zero_copy"], zero_copy)
+        self.assertEqual(list((self.directory / "interop").iterdir()), [])
+
+    def test_a_file_passes_through_a_relay_unchanged(self):
+        before, after = self.directory / "before", self.directory / "after"
+        before.write_bytes(os.urandom(64 * 32 * 2 * 20))
+        ends = [
+            self.start("share:b", f"file:{after}"),
+            self.start("--subscribers=1", "share:a", "share:b"),
+            self.start("--format=64x32:uyvy", "--subscribers=1", f"file:{before}", "share:a"),
+        ]
+        for process in ends:
+            self.finish(process)
+        self.assertEqual(after.read_bytes(), before.read_bytes())
+
+    def test_captured_frames_are_published(self):
+        for memory in ("host", "sim:gpu"):
+            subscriber = self.start(*SIM, "--zero-copy=required", "share:cam", "null")
+            flags = [*SIM, SIZE, f"--memory={memory}", "--frames=30", "--subscribers=1"]
+            self.finish(self.start(*flags, "device:sim:honest", "share:cam"))
+            self.assertEqual(self.finish(subscriber)["frames"], 30)
+
+    def test_a_subscriber_is_told_how_the_publisher_went(self):
+        for how, status in ((signal.SIGKILL, 3), (signal.SIGTERM, 0)):
+            publisher = self.start(SIZE, "--rate=200", "pattern", "share:cam")
+            subscriber = self.start("--newest-only", "share:cam", "-", stdout=subprocess.PIPE)
+            subscriber.stdout.read(1)
+            publisher.send_signal(how)
+            self.finish(subscriber, status)
+            self.assertEqual("died" in subscriber.said, status != 0)
+            publisher.communicate()
+
+    def test_disagreements_are_explained(self):
+        publisher = self.start(SIZE, "--zero-copy=disabled", "--rate=50", "pattern", "share:cam")
+        for arguments, status, cause in (
+            (["--zero-copy=required", "share:cam", "null"], 1, "policy disables"),
+            (["--frame-size=100", "share:cam", "null"], 2, "carries 65536 bytes"),
+            ([SIZE, "pattern", "share:cam"], 2, "already running"),
+            (["--memory=sim:none", "share:cam", "null"], 2, "none"),
+            (["share:" + "n" * 200, "null"], 2, "limit"),
+        ):
+            process = self.start(*arguments)
+            self.finish(process, status)
+            self.assertIn(cause, process.said)
+        publisher.terminate()
+        publisher.communicate()
+
+
+if __name__ == "__main__":
+    unittest.main()
