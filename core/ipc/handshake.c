@@ -56,6 +56,7 @@ static int take_post(struct link *link, const struct parcel *welcome, struct int
     link->post_locked = status == 0;
     if (status != 0)
         return status;
+    lifeline_attach(&link->lifeline, &link->post->subscriber_life);
     link->bell = fcntl(welcome->fds[WELCOME_BELL], F_DUPFD_CLOEXEC, 0);
     pthread_mutex_lock(&link->mutex);
     link->bell_pull = fcntl(welcome->fds[WELCOME_BELL_PULL], F_DUPFD_CLOEXEC, 0);
@@ -166,7 +167,9 @@ static int choose_route(struct link *link, const struct parcel *welcome, uint32_
     text_format(link->reason, sizeof link->reason, "the content probe came back %s",
                 interop_result_name(verdict.result));
     text_append(link->reason, sizeof link->reason, ": ", verdict.error.message);
-    if (!link->zero_copy)
+    if (link->zero_copy)
+        link->publisher_life = &link->board->publisher_life;
+    else
         segment_unmap(&link->home.shared, &link->pool);
     return 0;
 }

@@ -110,12 +110,14 @@ static void note_draining(struct draining *draining, const struct entry *entry)
 struct draining ledger_collect_from(struct interop_publisher *publisher, struct peer *peer)
 {
     struct draining draining = {0};
+    const bool dead = lifeline_is_cut(&peer->post->subscriber_life);
+    peer->left |= dead;
     for (uint32_t i = peer->lease_count; i-- > 0;) {
         const uint32_t index = peer->leases[i].index;
         const struct lease_cell *cell = &peer->post->cells[index];
-        if (atomic_load(&cell->held))
+        if (!dead && atomic_load(&cell->held))
             continue;
-        if (reads_are_pending(&cell->reads))
+        if (!dead && reads_are_pending(&cell->reads))
             note_draining(&draining, &publisher->entries[index]);
         else
             ledger_revoke(publisher, peer, &peer->leases[i]);
@@ -175,8 +177,8 @@ bool ledger_await(struct interop_publisher *publisher, uint32_t timeout_ms,
         finished = done(publisher, context);
         if (finished || now >= deadline)
             break;
-        condition_wait_until(&publisher->changed, &publisher->mutex,
-                             draining.any ? min_u64(deadline, now + FENCE_NAP_NS) : deadline);
+        const uint64_t nap = draining.any ? FENCE_NAP_NS : LIFELINE_POLL_MS * NS_PER_MS;
+        condition_wait_until(&publisher->changed, &publisher->mutex, min_u64(deadline, now + nap));
     }
     publisher->waiters--;
     ask_for_releases(publisher);

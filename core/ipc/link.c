@@ -80,12 +80,19 @@ static void *watch(void *context)
         {.fd = control->poll_fd(control->context, link->connection), .events = POLLIN},
     };
     struct interop_error why;
-    while (!watches[0].revents) {
-        if (poll(watches, 2, IDLE_WAIT_MS) > 0 && watches[1].revents && hear(link, &why) != 0) {
-            lose(link, &why);
-            break;
-        }
+    int status = 0;
+    lifeline_hold(&link->lifeline);
+    while (status == 0 && !watches[0].revents) {
+        const int ready = poll(watches, 2, LIFELINE_POLL_MS);
+        const _Atomic uint32_t *life = link->publisher_life;
+        if (ready > 0 && watches[1].revents)
+            status = hear(link, &why);
+        else if (life && lifeline_is_cut(life))
+            status = error_set(&why, -EOWNERDEAD, "the publisher has gone");
     }
+    if (status != 0)
+        lose(link, &why);
+    lifeline_let_go(&link->lifeline);
     return NULL;
 }
 

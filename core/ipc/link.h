@@ -65,6 +65,8 @@ struct link {
     uint64_t dropped;
 
     pthread_t watcher;
+    struct lifeline lifeline;
+    const _Atomic uint32_t *_Atomic publisher_life; /* set once the route is zero-copy */
     bool watching;
     int stop;
     _Atomic bool lost;

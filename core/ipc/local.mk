@@ -15,6 +15,7 @@ libcore_la_SOURCES += \
 	core/ipc/handshake.c \
 	core/ipc/importer.c \
 	core/ipc/ledger.c core/ipc/ledger.h \
+	core/ipc/lifeline.c core/ipc/lifeline.h \
 	core/ipc/link.c core/ipc/link.h \
 	core/ipc/loan.c \
 	core/ipc/mappings.c \

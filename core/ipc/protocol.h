@@ -8,6 +8,7 @@
 #define CORE_IPC_PROTOCOL_H
 
 #include "ipc/fence.h"
+#include "ipc/lifeline.h"
 
 #include <interop/export.h>
 #include <stdalign.h>
@@ -43,6 +44,7 @@ int notice_check(struct notice *notice, uint64_t *size, struct interop_error *er
 /* One for each publisher, shared with its zero-copy peers. */
 struct board {
     struct write_fence fences[MOST_ENTRIES];
+    _Atomic uint32_t publisher_life;
 };
 
 /* A lease is over once it is not held, and no read is pending. */
@@ -57,6 +59,7 @@ struct post {
     _Atomic uint32_t ended;
     alignas(CACHE_LINE) _Atomic uint32_t sleeping; /* the publisher clears it, and rings the bell */
     alignas(CACHE_LINE) _Atomic uint32_t wants_releases; /* the publisher sleeps: send RELEASED */
+    _Atomic uint32_t subscriber_life;
     /* Lossless frames. It cannot overflow, since each one in it holds an entry. */
     alignas(CACHE_LINE) _Atomic uint64_t ring[MOST_ENTRIES];
     struct lease_cell cells[MOST_ENTRIES];

@@ -139,6 +139,8 @@ static int wrap_from(struct interop_publisher *publisher, const struct interop_w
     pthread_mutex_lock(&publisher->mutex);
     entry->release = wrap->release;
     entry->context = wrap->context;
+    if (wrap->release)
+        pthread_cond_signal(&publisher->chores);
     pthread_mutex_unlock(&publisher->mutex);
     return 0;
 }

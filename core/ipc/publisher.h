@@ -106,6 +106,7 @@ struct interop_publisher {
     bool server_started;
     bool steward_started;
     int server_wake;
+    struct lifeline lifeline; /* the server's */
 
     pthread_mutex_t mutex;  /* guards the rest, and the entries and peers */
     pthread_cond_t changed; /* for the application's threads */

@@ -250,6 +250,8 @@ void *server_run(void *context)
     uint64_t accept_at_ns = 0;
     uint64_t deadline_ns = 0;
     nfds_t count;
+    lifeline_hold(&publisher->lifeline);
+    lifeline_attach(&publisher->lifeline, &publisher->board->publisher_life);
     while ((count = list_watches(publisher, watches, accept_at_ns, &deadline_ns)) > 0) {
         eventfd_t wakes;
         if (poll(watches, count, clock_remaining_ms(deadline_ns)) < 0)
@@ -265,5 +267,6 @@ void *server_run(void *context)
         if (watches[WATCH_LISTENER].revents && !admit(publisher))
             accept_at_ns = clock_now_ns() + ACCEPT_PAUSE_NS;
     }
+    lifeline_let_go(&publisher->lifeline);
     return NULL;
 }

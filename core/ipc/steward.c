@@ -94,12 +94,21 @@ static bool serve_requests(struct interop_publisher *publisher, bool *postponed)
     return served;
 }
 
+static bool is_watching_a_lease(const struct interop_publisher *publisher)
+{
+    for (uint32_t i = 0; i < publisher->entries_used; i++)
+        if (publisher->entries[i].state == ENTRY_USED && entry_is_watched(&publisher->entries[i]))
+            return true;
+    return false;
+}
+
 void *steward_run(void *context)
 {
     struct interop_publisher *publisher = context;
     pthread_mutex_lock(&publisher->mutex);
     while (!publisher->stopping) {
-        uint64_t deadline = clock_deadline(IDLE_WAIT_MS);
+        uint64_t deadline =
+            clock_deadline(is_watching_a_lease(publisher) ? LIFELINE_POLL_MS : IDLE_WAIT_MS);
         ledger_evict(publisher, publisher->ttl_ms, &deadline);
         bool polling = ledger_collect(publisher).watched;
         bool worked = serve_requests(publisher, &polling);

@@ -121,9 +121,11 @@ static void prepare(const struct trial *trial)
     bench_require(chunk ? 0 : -ENOMEM, NULL);
 }
 
-static void publish(void)
+static uint64_t publish(void)
 {
+    const uint64_t start = clock_now_ns();
     api.iox_pub_publish_chunk(port, chunk);
+    return start;
 }
 
 /* Its runtime does that at exit. */

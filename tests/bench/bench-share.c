@@ -142,11 +142,13 @@ static void prepare(const struct trial *trial)
     REQUIRE(interop_buffer_write(our.buffer, NULL, NULL, &our.access, &share_error));
 }
 
-/* The clock includes the writer's fence, so the reader mostly finds it pending and must wait. */
-static void publish(void)
+/* The write ends only now, so that the reader finds its fence pending and must queue a wait. */
+static uint64_t publish(void)
 {
     REQUIRE(interop_access_end(our.access, &share_error));
+    const uint64_t start = clock_now_ns();
     REQUIRE(interop_publisher_publish(our.publisher, our.buffer, &share_error));
+    return start;
 }
 
 static void close_sender(void)
@@ -201,8 +203,7 @@ static void run_sender(const struct contestant *contestant, const struct trial *
         contestant->prepare(trial);
         for (const uint64_t until = clock_now_ns() + PAUSE_NS; clock_now_ns() < until;)
             continue;
-        const uint64_t start = clock_now_ns();
-        contestant->publish();
+        const uint64_t start = contestant->publish();
         const uint64_t end = await_arrivals(trial);
         if (round >= 0)
             scores->samples[scores->count++] = (double)(end - start) / 1e3;
@@ -255,6 +256,49 @@ static struct latency measure(const struct contestant *contestant, struct trial 
     return latency_of(scores->samples, scores->count);
 }
 
+/* ---- A death ---- */
+
+static void hold_for_ever(const struct trial *trial)
+{
+    open_receiver(trial);
+    take(trial);
+    scores->arrivals++;
+    pause();
+}
+
+/* It keeps every other slot, so that it waits for the victim's. */
+static void kill_and_time(const struct trial *trial, pid_t victim)
+{
+    struct interop_buffer *buffer = NULL;
+    open_sender(trial);
+    prepare(trial);
+    publish();
+    await_arrivals(trial);
+    interop_buffer_release(our.buffer);
+    while (interop_publisher_allocate(our.publisher, 0, &buffer, NULL) == 0)
+        continue;
+    const uint64_t start = clock_now_ns();
+    kill(victim, SIGKILL);
+    REQUIRE(interop_publisher_allocate(our.publisher, SHARE_TIMEOUT_MS, &buffer, &share_error));
+    scores->samples[0] = (double)(clock_now_ns() - start) / NS_PER_MS;
+    interop_publisher_destroy(our.publisher);
+    _exit(EXIT_SUCCESS);
+}
+
+static void bench_death(const char *memory)
+{
+    const struct trial trial = {memory, SHARE_FRAME_BYTES, 1, false};
+    const pid_t victim = share_fork();
+    if (victim == 0)
+        hold_for_ever(&trial);
+    const pid_t survivor = share_fork();
+    if (survivor == 0)
+        kill_and_time(&trial, victim);
+    share_join(survivor);
+    waitpid(victim, NULL, 0);
+    bench_print_row("a killed subscriber's slot is back", scores->samples[0], "ms", NULL, 0);
+}
+
 /* ---- The report ---- */
 
 static void print_rows(const char *name, struct latency value, const char *peer,
@@ -296,6 +340,7 @@ static void bench_host(void)
         print_rows(name, last, count > 1 ? "one" : NULL, one);
         one = count == 1 ? last : one;
     }
+    bench_death("host");
 }
 
 /* It prints p50 and p99, or nothing if the peer is not installed. */
@@ -325,12 +370,13 @@ static void bench_gpu(void)
     const struct latency torch = measure_peer("torch");
     const struct latency polling =
         measure(&ours, (struct trial){"cuda:0", SHARE_FRAME_BYTES, 1, true}, 1);
-    printf("CUDA memory, 33 MB: the end of the write until the pointer is in hand\n");
+    printf("CUDA memory, 33 MB: publish until the pointer is in hand\n");
     print_rows("polling", polling, "torch.multiprocessing", torch);
     print_rows("sleeping", measure(&ours, (struct trial){"cuda:0", SHARE_FRAME_BYTES, 1, false}, 1),
                "torch.multiprocessing", torch);
     print_rows("polling, 4 KB", measure(&ours, (struct trial){"cuda:0", 4096, 1, true}, 1), "33 MB",
                polling);
+    bench_death("cuda:0");
     printf("CUDA memory, 33 MB: kernel to kernel, one way in a ping-pong\n");
     const struct kernel_latencies kernels = measure_kernels();
     print_rows("one way", kernels.ours, "bare CUDA", kernels.bare);

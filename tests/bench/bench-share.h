@@ -24,11 +24,11 @@ struct trial {
     bool polling;
 };
 
-/* One way to hand a frame over. The first three hooks run in the sender, the rest in a receiver. */
+/* One way to hand a frame over. The first four hooks run in the sender, the rest in a receiver. */
 struct contestant {
     void (*open_sender)(const struct trial *trial);
     void (*prepare)(const struct trial *trial);
-    void (*publish)(void);
+    uint64_t (*publish)(void); /* returns when it began */
     void (*close_sender)(void);
     void (*open_receiver)(const struct trial *trial);
     void (*take)(const struct trial *trial); /* returns with the pointer in hand */

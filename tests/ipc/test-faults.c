@@ -19,9 +19,21 @@
 
 static _Atomic int *step;
 
-static void hold_two_frames(void *unused)
+/* With `heir`, a forked child keeps the sockets open after this process has died. */
+static void wait_to_be_killed(const void *heir)
 {
-    (void)unused;
+    if (heir && fork() == 0) {
+        for (const uint64_t end = clock_deadline(2 * PATIENCE_MS);
+             *step < 2 && clock_now_ns() < end;)
+            clock_sleep_ns(NS_PER_MS);
+        _exit(0);
+    }
+    *step = 1;
+    pause();
+}
+
+static void hold_two_frames(void *heir)
+{
     side_open(&far, SIM_GPU, NULL);
     struct interop_subscriber *subscriber = subscribe(0, 0);
     (void)receive_frame(subscriber);
@@ -29,14 +41,13 @@ static void hold_two_frames(void *unused)
     side_close_gate(&far);
     must(side_check(&far, buffer));
     interop_buffer_release(buffer);
-    *step = 1;
-    pause();
+    wait_to_be_killed(heir);
 }
 
 START_TEST(a_killed_subscribers_leases_come_back)
 {
     step = shared_page();
-    const pid_t child = spawn(hold_two_frames, NULL);
+    const pid_t child = spawn(hold_two_frames, _i ? &step : NULL);
     side_open(&near, SIM_GPU, NULL);
     must(side_publish(&near, PUBLISHER(.slots = 3), &publisher));
     must(interop_publisher_await_subscribers(publisher, 1, PATIENCE_MS, &error));
@@ -46,12 +57,12 @@ START_TEST(a_killed_subscribers_leases_come_back)
     ck_assert_uint_eq(interop_publisher_free_slots(publisher), 0);
     kill_child(child);
     assert_soon(interop_publisher_free_slots(publisher) == 3);
+    *step = 2;
 }
 END_TEST
 
-static void write_one_of_three(void *unused)
+static void write_one_of_three(void *heir)
 {
-    (void)unused;
     side_open(&near, SIM_GPU, NULL);
     must(side_publish(&near, PUBLISHER(), &publisher));
     must(interop_publisher_await_subscribers(publisher, 1, PATIENCE_MS, &error));
@@ -60,14 +71,13 @@ static void write_one_of_three(void *unused)
     side_close_gate(&near);
     send_frame(2);
     send_frame(3);
-    *step = 1;
-    pause();
+    wait_to_be_killed(heir);
 }
 
 START_TEST(a_killed_publisher_leaves_whole_frames_valid_and_its_name_free)
 {
     step = shared_page();
-    const pid_t child = spawn(write_one_of_three, NULL);
+    const pid_t child = spawn(write_one_of_three, _i ? &step : NULL);
     rig_open(SIM_GPU, NULL);
     struct interop_subscriber *subscriber = subscribe(0, INTEROP_SHARE_REQUIRED);
     struct interop_buffer *whole = receive_frame(subscriber);
@@ -80,7 +90,8 @@ START_TEST(a_killed_publisher_leaves_whole_frames_valid_and_its_name_free)
     interop_buffer_release(torn);
     assert_fails(interop_subscriber_receive(subscriber, PATIENCE_MS, &torn, &error), -EOWNERDEAD,
                  "died");
-    must(side_publish(&near, PUBLISHER(), &publisher));
+    *step = 2;
+    assert_soon(side_publish(&near, PUBLISHER(), &publisher) == 0);
     interop_subscriber_destroy(subscriber);
     expect_frame(whole, 1);
 }
@@ -260,7 +271,9 @@ START_TEST(a_subscribers_nonsense_does_not_reach_the_others)
     struct interop_subscriber *honest = subscribe(0, 0);
     void *connection = connect_by_hand(ROLE_NEWEST, &post);
     for (uint64_t i = 0; i < 300; i++) {
-        scribble(post, offsetof(struct post, notices), &seed);
+        scribble(post, offsetof(struct post, subscriber_life), &seed);
+        scribble(post->ring, offsetof(struct post, notices) - offsetof(struct post, ring), &seed);
+
         send_frame(i);
         expect_frame(receive_frame(honest), i);
     }
@@ -342,8 +355,9 @@ Suite *test_suite(void)
 {
     Suite *suite = suite_create("faults");
     TCase *tests = rig_case(suite, "faults");
-    tcase_add_test(tests, a_killed_subscribers_leases_come_back);
-    tcase_add_test(tests, a_killed_publisher_leaves_whole_frames_valid_and_its_name_free);
+    tcase_add_loop_test(tests, a_killed_subscribers_leases_come_back, 0, 2);
+    tcase_add_loop_test(tests, a_killed_publisher_leaves_whole_frames_valid_and_its_name_free, 0,
+                        2);
     tcase_add_loop_test(tests, users_are_refused_or_get_copies_and_namespaces_do_not_matter, 0,
                         COUNT_OF(visits));
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)

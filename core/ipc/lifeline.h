@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A word of shared memory that the kernel marks when a thread dies: a robust futex. A socket tells
+ * of a death only after the process's memory and drivers are torn down, and never while a forked
+ * child has it open. The list that the kernel walks stays private, unlike a robust mutex's.
+ */
+#ifndef CORE_IPC_LIFELINE_H
+#define CORE_IPC_LIFELINE_H
+
+#include <linux/futex.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* How often the word is looked at while something depends on it. */
+#define LIFELINE_POLL_MS 20
+
+struct lifeline {
+    struct robust_list_head head;
+    struct robust_list entry;
+    struct robust_list_head *previous;
+    uint32_t thread;
+};
+
+/* A thread of ours calls these two, at its start and its end. Where they fail, the socket tells. */
+void lifeline_hold(struct lifeline *lifeline);
+void lifeline_let_go(const struct lifeline *lifeline);
+/* From any thread, once it is held. */
+void lifeline_attach(struct lifeline *lifeline, _Atomic uint32_t *word);
+
+static inline bool lifeline_is_cut(const _Atomic uint32_t *word)
+{
+    return atomic_load(word) & FUTEX_OWNER_DIED;
+}
+
+#endif
