@@ -68,6 +68,8 @@ struct source_ops {
     /* Lends a frame of its own. Giving it back may find that it was spoiled meanwhile. */
     enum step (*take)(struct pipe *pipe, void *state, const struct interop_frame **frame);
     void (*give_back)(struct pipe *pipe, void *state, const struct interop_frame *frame);
+    /* Optional. Called after the last frame, before the sink finishes or anything is freed. */
+    void (*stop)(struct pipe *pipe, void *state);
 };
 
 /* A sink has consume(), or acquire(), submit() and cancel(). */

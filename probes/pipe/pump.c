@@ -145,6 +145,8 @@ void run_pump(struct run *run)
         return;
     while (run->frames < run->frame_limit && await_turn(run) && send_frame(run))
         run->frames++;
+    if (run->source.endpoint->source->stop)
+        run->source.endpoint->source->stop(&run->pipe, run->source.state);
     if (sink->finish)
         (void)PERSIST(run, sink->finish(&run->pipe, run->sink.state));
 }
