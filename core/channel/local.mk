@@ -1,4 +1,4 @@
-pkginclude_HEADERS += core/include/interop/channel.h core/include/interop/memory.h
+pkginclude_HEADERS += core/include/interop/channel.h
 libcore_la_SOURCES += \
 	core/channel/canary.c core/channel/canary.h \
 	core/channel/capture.c \
@@ -17,6 +17,4 @@ libcore_la_SOURCES += \
 	core/channel/sampler.c core/channel/sampler.h \
 	core/channel/slot.h \
 	core/channel/state.h \
-	core/channel/turn.c core/channel/turn.h \
-	core/memory/copy.c \
-	core/memory/handle.c core/memory/handle.h
+	core/channel/turn.c core/channel/turn.h
