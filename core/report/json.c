@@ -2,11 +2,11 @@
 #include "report/json.h"
 
 #include "base/error.h"
+#include "report/timestamp.h"
 
 #include <cJSON.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <time.h>
 
 struct json_node json_start(struct json_document *document)
 {
@@ -81,12 +81,8 @@ void json_add_identity(struct json_node parent, const char *key, int64_t value)
 
 void json_add_time(struct json_node parent, const char *key, int64_t seconds_since_1970)
 {
-    const time_t seconds = (time_t)seconds_since_1970;
-    char text[sizeof "1970-01-01T00:00:00Z"];
-    struct tm utc;
-    const bool known =
-        seconds > 0 && gmtime_r(&seconds, &utc) && strftime(text, sizeof text, "%FT%TZ", &utc);
-    json_add_text(parent, key, known ? text : NULL);
+    char text[TIMESTAMP_SIZE];
+    json_add_text(parent, key, timestamp_format(seconds_since_1970, text) ? text : NULL);
 }
 
 void json_add_finding(struct json_node list, const struct interop_finding *finding)

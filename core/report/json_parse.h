@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* Parses one JSON document, however an editor or a shell has encoded it. */
+#ifndef CORE_REPORT_JSON_PARSE_H
+#define CORE_REPORT_JSON_PARSE_H
+
+#include <interop/error.h>
+#include <stddef.h>
+
+struct cJSON;
+
+/* Sets *root to an object, for cJSON_Delete(). Fails with -EINVAL, saying why and where. */
+int json_parse(const void *bytes, size_t size, struct cJSON **root, struct interop_error *error);
+
+#endif

@@ -1,0 +1,1 @@
+probes_libprobe_la_SOURCES += probes/export/command.c

@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: MIT
+rule_files: [../../share/deploy/alerts.yaml]
+evaluation_interval: 1m
+tests:
+  - interval: 1m
+    input_series:
+      # a turns bad, b only changes its rung, c vanishes, and d never reached a GPU.
+      - series: interop_rung_result{device="a",scope="gpu",rung="rdma-peer",result="delivered"}
+        values: 1 1 stale
+      - series: interop_rung_result{device="a",scope="gpu",rung="rdma-peer",result="content_mismatch"}
+        values: _ _ 1x40
+      - series: interop_rung_result{device="b",scope="gpu",rung="rdma-dmabuf",result="delivered"}
+        values: 1 1 stale
+      - series: interop_rung_result{device="b",scope="gpu",rung="rdma-peer",result="delivered"}
+        values: 1x40
+      - series: interop_rung_result{device="c",scope="gpu",rung="rdma-peer",result="delivered"}
+        values: 1 1 stale
+      - series: interop_rung_result{device="d",scope="host",rung="rdma-dmabuf",result="delivered"}
+        values: 1 1 stale
+      - series: interop_plugins{device="e",status="crashed"}
+        values: 1x40
+      - series: interop_plugins{status="refused"}
+        values: 0x40
+      - series: interop_probe_timestamp_seconds{device="dead"}
+        values: 0x40
+      - series: interop_probe_timestamp_seconds{device="alive"}
+        values: 0+60x40
+      - series: interop_path_probe_timestamp_seconds{device="busy"}
+        values: -604000x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 1m
+        exp_samples: []
+      - expr: count by (alertname, device) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="InteropFramesLost",device="a"}', value: 1}
+          - {labels: '{alertname="InteropRdmaLost",device="a"}', value: 1}
+          - {labels: '{alertname="InteropRdmaLost",device="c"}', value: 1}
+          - {labels: '{alertname="InteropPluginFailing",device="e"}', value: 1}
+          - {labels: '{alertname="InteropProbeStale",device="dead"}', value: 1}
+          - {labels: '{alertname="InteropVerdictOld",device="busy"}', value: 1}
