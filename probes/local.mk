@@ -23,9 +23,10 @@ probes_libprobe_la_SOURCES = \
 	probes/probe/failures.c probes/probe/failures.h \
 	probes/probe/page.c probes/probe/page.h \
 	probes/probe/summary.c probes/probe/summary.h \
-	probes/probe/survey.c \
+	probes/probe/survey.c probes/probe/survey.h \
 	probes/probe/survey_flags.c probes/probe/survey_flags.h \
 	probes/probe/table.c probes/probe/table.h
+include probes/export/local.mk
 include probes/topology/local.mk
 
 bin_PROGRAMS += probes/interop-probe

@@ -1,4 +1,5 @@
 dist_pkgdata_DATA += share/report.schema.json
+include share/deploy/local.mk
 
 # The pkg-config files name each directory relative to themselves, so an installed tree can move.
 pkgconfigdir = $(libdir)/pkgconfig

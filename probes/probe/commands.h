@@ -6,6 +6,7 @@
 #include "common/program.h"
 
 enum exit_status survey_command(int argc, char **argv);
+enum exit_status export_command(int argc, char **argv);
 enum exit_status topology_command(int argc, char **argv);
 enum exit_status snapshot_command(int argc, char **argv);
 

@@ -8,6 +8,7 @@ static const struct command {
     const char *name;
     enum exit_status (*run)(int argc, char **argv);
 } commands[] = {
+    {"export", export_command},
     {"topology", topology_command},
     {"snapshot", snapshot_command},
     {NULL, survey_command}, /* last: it runs when no other is named */

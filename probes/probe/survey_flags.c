@@ -6,33 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    FLAG_DEVICE = FLAG_FIRST_OWN,
-    FLAG_DIRECTION,
-    FLAG_DRIVE_OUTPUTS,
-    FLAG_JSON,
-    FLAG_MEMORY,
-    FLAG_OUTPUT,
-    FLAG_PASSIVE,
-    FLAG_QUICK,
-    FLAG_REQUIRE,
-    FLAG_REQUIRE_VERIFIED,
-};
-
 static const struct option known_flags[] = {
-    {"device", required_argument, NULL, FLAG_DEVICE},
-    {"direction", required_argument, NULL, FLAG_DIRECTION},
-    {"drive-outputs", no_argument, NULL, FLAG_DRIVE_OUTPUTS},
-    {"help", no_argument, NULL, FLAG_HELP},
     {"json", no_argument, NULL, FLAG_JSON},
-    {"memory", required_argument, NULL, FLAG_MEMORY},
-    {"output", required_argument, NULL, FLAG_OUTPUT},
-    {"passive", no_argument, NULL, FLAG_PASSIVE},
-    {"quick", no_argument, NULL, FLAG_QUICK},
-    {"require", required_argument, NULL, FLAG_REQUIRE},
-    {"require-verified", no_argument, NULL, FLAG_REQUIRE_VERIFIED},
-    {"version", no_argument, NULL, FLAG_VERSION},
-    SETUP_FLAGS,
+    SURVEY_FLAGS,
     {0},
 };
 
@@ -41,6 +17,7 @@ static const char help[] =
     "Usage: interop-probe [FLAG]...\n"
     "       interop-probe topology [--from FILE|DIR|-] [--between ADDRESS,ADDRESS,...] [--json]\n"
     "       interop-probe snapshot DIR\n"
+    "       interop-probe export nfd|prometheus [--from REPORT] [FLAG]...\n"
     "Tests by content each way that a device can move frames to and from a memory.\n"
     "\n"
     "What to probe:\n"
@@ -51,6 +28,7 @@ static const char help[] =
     "  --quick                    compare 64 KiB of the frame, not all of it\n"
     "  --passive                  list the paths and predict failures; move no data\n"
     "  --drive-outputs            also probe playout that would show on a physical output\n"
+    "  --previous REPORT          a device in use keeps its verdicts from this JSON report\n"
     "\n"
     "What to demand:\n"
     "  --require RUNG             exit 1 unless each path enables RUNG or a better one;\n"
@@ -93,7 +71,7 @@ static const char **append(const char **list, const char *item)
     return longer;
 }
 
-static void apply(struct survey_flags *flags, int flag, const char *value)
+void survey_flags_apply(struct survey_flags *flags, int flag, const char *value)
 {
     switch (flag) {
     case FLAG_DEVICE:
@@ -116,6 +94,9 @@ static void apply(struct survey_flags *flags, int flag, const char *value)
         break;
     case FLAG_PASSIVE:
         flags->request.passive = true;
+        break;
+    case FLAG_PREVIOUS:
+        flags->previous = value;
         break;
     case FLAG_QUICK:
         flags->request.quick = true;
@@ -141,17 +122,27 @@ static _Noreturn void reject_operand(char **argv)
     fail(STATUS_USAGE, "unexpected argument '%s'; --help shows the usage", operand);
 }
 
-void survey_flags_parse(struct survey_flags *flags, int argc, char **argv)
+void survey_flags_start(struct survey_flags *flags)
 {
     *flags = (struct survey_flags){.request.struct_size = sizeof flags->request};
     setup_start(&flags->setup);
-    for (int flag; (flag = next_flag(argc, argv, known_flags, help)) != FLAG_END;)
-        apply(flags, flag, optarg);
+}
+
+void survey_flags_finish(struct survey_flags *flags, int argc, char **argv)
+{
     if (optind < argc)
         reject_operand(argv);
     flags->request.devices = flags->devices;
     flags->request.memories = flags->memories;
     flags->request.format = flags->setup.format;
+}
+
+void survey_flags_parse(struct survey_flags *flags, int argc, char **argv)
+{
+    survey_flags_start(flags);
+    for (int flag; (flag = next_flag(argc, argv, known_flags, help)) != FLAG_END;)
+        survey_flags_apply(flags, flag, optarg);
+    survey_flags_finish(flags, argc, argv);
 }
 
 void survey_flags_release(struct survey_flags *flags)
