@@ -46,14 +46,14 @@ static void move_bytes(struct cursor *cursor, void *field, size_t length)
 }
 
 /* Writes `value` and returns it, or returns what it reads. */
-static uint64_t move_number(struct cursor *cursor, uint64_t value, size_t length)
+static uint64_t move_number(struct cursor *cursor, uint64_t value, size_t width)
 {
     uint8_t wire[sizeof value];
-    for (size_t i = 0; i < length; i++)
+    for (size_t i = 0; i < width; i++)
         wire[i] = (uint8_t)(value >> i * CHAR_BIT);
-    move_bytes(cursor, wire, length);
+    move_bytes(cursor, wire, width);
     value = 0;
-    for (size_t i = 0; i < length; i++)
+    for (size_t i = 0; i < width; i++)
         value |= (uint64_t)wire[i] << i * CHAR_BIT;
     return value;
 }
@@ -114,9 +114,9 @@ static bool is_sound(struct interop_descriptor *descriptor, struct interop_error
     return true;
 }
 
-static void write_field(struct cursor *cursor, void *bytes, size_t length, size_t prefix_size)
+static void write_field(struct cursor *cursor, void *bytes, size_t length, size_t width)
 {
-    move_number(cursor, length, prefix_size);
+    move_number(cursor, length, width);
     move_bytes(cursor, bytes, length);
 }
 
@@ -155,9 +155,9 @@ int interop_descriptor_encode(const struct interop_descriptor *descriptor, void 
     return 0;
 }
 
-static struct cursor read_field(struct cursor *cursor, size_t prefix_size)
+static struct cursor read_field(struct cursor *cursor, size_t width)
 {
-    const size_t length = move_number(cursor, 0, prefix_size);
+    const size_t length = move_number(cursor, 0, width);
     uint8_t *bytes = advance(cursor, length);
     return (struct cursor){.bytes = bytes, .size = bytes ? length : 0};
 }

@@ -139,9 +139,9 @@ static inline uint64_t peer_bit(const struct peer *peer)
 }
 
 /* Visits each peer that is ready. */
-#define FOR_EACH_PEER(peer, publisher)                                                             \
-    for (struct peer *peer = next_ready_peer((publisher), 0); peer;                                \
-         peer = next_ready_peer((publisher), peer->seat + 1))
+#define FOR_EACH_PEER(name, publisher)                                                             \
+    for (struct peer * (name) = next_ready_peer((publisher), 0); (name);                           \
+         (name) = next_ready_peer((publisher), (name)->seat + 1))
 
 static inline struct peer *next_ready_peer(const struct interop_publisher *publisher, uint32_t seat)
 {
@@ -151,8 +151,9 @@ static inline struct peer *next_ready_peer(const struct interop_publisher *publi
     return NULL;
 }
 
-void *server_run(void *publisher);
-void *steward_run(void *publisher);
+/* The threads. `context` is the publisher. */
+void *server_run(void *context);
+void *steward_run(void *context);
 
 /* Answers a peer's request, or drops the answer if the peer does not read. The mutex is free. */
 void peer_answer(const struct interop_publisher *publisher, void *connection,

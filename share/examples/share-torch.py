@@ -11,7 +11,7 @@ import errno
 import sys
 from ctypes import byref, c_char, c_char_p, c_int32, c_int64, c_uint32, c_void_p
 
-import torch  # type: ignore[import-not-found, unused-ignore]
+import torch  # type: ignore[import]
 
 ZERO_COPY_REQUIRED = 2
 TIMEOUT_MS = 60000

@@ -46,7 +46,7 @@ class Share(programs.TestCase):
             self.assertEqual(self.finish(self.start(*flags, "pattern", "share:cam"))["frames"], 50)
             for zero_copy, subscriber in routes:
                 stats = self.finish(subscriber)
-                self.assertEqual([stats[key] for key in ("frames", "dropped", "corrupt")], [50, 0, 0])
+                self.assertEqual((stats["frames"], stats["dropped"], stats["corrupt"]), (50, 0, 0))
                 self.assertEqual(stats["source"]["zero_copy"], zero_copy)
         self.assertEqual(list((self.directory / "interop").iterdir()), [])
 

@@ -11,8 +11,8 @@ import unittest
 import programs
 
 FRAME_SIZE = 1 << 20
-EXAMPLES = programs.PREFIX / "share/doc/interop" if programs.PREFIX else programs.SOURCE_DIR / "share"
-EXAMPLE = EXAMPLES / "examples/share-torch.py"
+DATA = programs.PREFIX / "share/doc/interop" if programs.PREFIX else programs.SOURCE_DIR / "share"
+EXAMPLE = DATA / "examples/share-torch.py"
 LIBRARIES = programs.PREFIX / "lib" if programs.PREFIX else programs.BUILD_DIR / ".libs"
 
 
@@ -85,7 +85,5 @@ if __name__ == "__main__":
     if not importlib.import_module("torch").cuda.is_available():
         programs.skip("needs a GPU that PyTorch can use")
     ctypes.CDLL(LIBRARIES / "libinterop.so.0")
-    os.environ["LD_LIBRARY_PATH"] = (
-        f"{LIBRARIES}:{os.environ.get('LD_LIBRARY_PATH', LIBRARIES)}"
-    )
+    os.environ["LD_LIBRARY_PATH"] = f"{LIBRARIES}:{os.environ.get('LD_LIBRARY_PATH', LIBRARIES)}"
     unittest.main()

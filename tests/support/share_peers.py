@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The sharing benchmark's peers. Prints p50 and p99 in microseconds, or nothing if one is absent."""
+"""The sharing benchmark's peers. Prints p50 and p99 in microseconds, or nothing without one."""
 
 import importlib.util
 import os
