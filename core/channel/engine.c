@@ -166,9 +166,10 @@ static int take_completion(struct interop_channel *channel, bool *completed,
     struct port_completion completion;
     const int status = port_complete(&channel->port, &completion, error);
     *completed = status == 0;
-    if (*completed)
-        return flow_of(channel)->complete(channel, &completion, error);
-    return status == -EAGAIN ? 0 : status;
+    if (!*completed)
+        return status == -EAGAIN ? 0 : status;
+    flow_note_progress(&channel->flow);
+    return flow_of(channel)->complete(channel, &completion, error);
 }
 
 /* One round. Sets `idle` if nothing more can be done until something wakes us. */

@@ -210,7 +210,12 @@ int exchange_drain(struct exchange *exchange, uint32_t timeout_ms, struct intero
 {
     const uint64_t deadline = clock_deadline(timeout_ms);
     lock(exchange);
-    while (count_in_flight(exchange) > 0 && wait_until(exchange, deadline))
+    if (timeout_ms > 0) {
+        exchange->draining = true;
+        doorbell_ring(exchange->engine);
+    }
+    while (!exchange->failure.code && (exchange->draining || count_in_flight(exchange) > 0) &&
+           wait_until(exchange, deadline))
         continue;
     const uint64_t left = count_in_flight(exchange);
     int status = 0;
@@ -289,6 +294,30 @@ void exchange_recall(struct exchange *exchange, struct slot_list *list)
     unlock(exchange);
 }
 
+bool exchange_recall_unused(struct exchange *exchange, const struct slot *slot, uint64_t sequence)
+{
+    lock(exchange);
+    const uint32_t index = slot_list_find(&exchange->ready, slot);
+    const bool unused = index < exchange->ready.count && slot->lent.frame.sequence == sequence;
+    if (unused)
+        slot_list_take(&exchange->ready, index);
+    show_readiness(exchange);
+    unlock(exchange);
+    return unused;
+}
+
+bool exchange_awaits_last_check(struct exchange *exchange)
+{
+    return exchange->draining && exchange_stats(exchange).in_flight == 0;
+}
+
+void exchange_end_drain(struct exchange *exchange)
+{
+    lock(exchange);
+    exchange->draining = count_in_flight(exchange) > 0;
+    unlock_and_wake(exchange);
+}
+
 void exchange_count_suspects(struct exchange *exchange, uint64_t count)
 {
     lock(exchange);
@@ -306,14 +335,6 @@ void exchange_set_rung(struct exchange *exchange, enum interop_rung rung,
     unlock(exchange);
 }
 
-static bool is_ready(const struct exchange *exchange, const struct slot *slot)
-{
-    for (uint32_t i = 0; i < exchange->ready.count; i++)
-        if (exchange->ready.slots[i] == slot)
-            return true;
-    return false;
-}
-
 void exchange_fail(struct exchange *exchange, const struct interop_error *failure)
 {
     lock(exchange);
@@ -321,7 +342,7 @@ void exchange_fail(struct exchange *exchange, const struct interop_error *failur
     if (exchange->direction == INTEROP_PLAYOUT)
         exchange->ready.count = 0;
     for (uint32_t i = 0; i < exchange->depth; i++)
-        if (!is_ready(exchange, &exchange->slots[i]))
+        if (slot_list_find(&exchange->ready, &exchange->slots[i]) == exchange->ready.count)
             settle(exchange, &exchange->slots[i], FATE_FAILED);
     unlock_and_wake(exchange);
 }

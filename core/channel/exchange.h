@@ -24,6 +24,7 @@ struct exchange {
     /* Written under the mutex, and read without it. */
     _Alignas(CACHE_LINE_SIZE) atomic_bool acquirable;
     _Alignas(CACHE_LINE_SIZE) atomic_bool has_returns;
+    atomic_bool draining; /* a drain wants the last frame checked */
 
     _Alignas(CACHE_LINE_SIZE) pthread_mutex_t mutex; /* guards the rest */
     pthread_cond_t changed;
@@ -64,6 +65,11 @@ void exchange_settle(struct exchange *exchange, struct slot *slot, enum fate fat
 void exchange_publish(struct exchange *exchange, struct slot *slot, bool checked);
 /* Takes back into `list` the slots that were not acquired yet. Frames in them are dropped. */
 void exchange_recall(struct exchange *exchange, struct slot_list *list);
+/* Takes back a playout slot, unless it was acquired again since it held the frame `sequence`. */
+bool exchange_recall_unused(struct exchange *exchange, const struct slot *slot, uint64_t sequence);
+/* Whether a drain waits for the last check alone. exchange_end_drain() lets it go. */
+bool exchange_awaits_last_check(struct exchange *exchange);
+void exchange_end_drain(struct exchange *exchange);
 void exchange_count_suspects(struct exchange *exchange, uint64_t count);
 void exchange_set_rung(struct exchange *exchange, enum interop_rung rung,
                        enum interop_result result);

@@ -1,9 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 #include "channel/flow.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 
 #define MOST_FAILURES_IN_A_ROW 8
+
+void flow_note_progress(struct flow *flow)
+{
+    if (flow->proof_deadline)
+        flow->proof_deadline = clock_deadline(FLOW_PATIENCE_MS);
+    if (flow->sampled)
+        flow->sample_deadline = clock_deadline(SAMPLE_PATIENCE_MS);
+}
 
 void flow_raise_alarm(struct interop_channel *channel, const struct slot *slot,
                       const struct interop_error *error)

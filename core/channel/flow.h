@@ -10,6 +10,7 @@
 
 /* How long a device may keep the last frame in its queue before we stop waiting for it. */
 #define FLOW_PATIENCE_MS 1000
+#define SAMPLE_PATIENCE_MS (2 * FLOW_PATIENCE_MS)
 
 struct flow_ops {
     /* Takes a frame that the device has finished. If it failed, `error` arrives saying why. */
@@ -27,6 +28,8 @@ extern const struct flow_ops playout_flow;
 /* Notes a frame that failed for the reason in `error`. Fails if the device is gone. */
 int flow_count_failure(struct interop_channel *channel, const struct slot *slot,
                        const struct interop_error *error);
+/* A long queue takes long to run dry, so the patience with it starts afresh at each frame. */
+void flow_note_progress(struct flow *flow);
 void flow_raise_alarm(struct interop_channel *channel, const struct slot *slot,
                       const struct interop_error *error);
 

@@ -36,6 +36,16 @@ static bool sample(struct interop_channel *channel, struct slot *slot, bool *con
     return false;
 }
 
+static void deliver(struct interop_channel *channel, struct slot *slot, bool confirmed)
+{
+    struct flow *flow = &channel->flow;
+    flow->failures_in_a_row = 0;
+    flow->has_worked = flow->has_worked || confirmed || !channel->sampler.enabled;
+    flow->unconfirmed = confirmed ? 0 : flow->unconfirmed;
+    slot->filled = false;
+    exchange_publish(&channel->exchange, slot, confirmed);
+}
+
 static int complete(struct interop_channel *channel, const struct port_completion *completion,
                     struct interop_error *error)
 {
@@ -46,16 +56,14 @@ static int complete(struct interop_channel *channel, const struct port_completio
     flow->sampled = is_sampled ? NULL : flow->sampled;
     flow->late_samples = is_sampled ? 0 : flow->late_samples;
     flow->unconfirmed += completion->status == 0;
+    flow->unchecked = completion->status == 0 && !is_sampled ? slot : NULL;
+    flow->unchecked_sequence = slot->lent.frame.sequence;
     if (completion->status != 0 || (is_sampled && !sample(channel, slot, &confirmed, error))) {
         discard(channel, slot, FATE_FAILED);
         slot_list_add(&channel->pending, slot);
         return completion->status ? flow_count_failure(channel, slot, error) : 0;
     }
-    flow->failures_in_a_row = 0;
-    flow->has_worked = flow->has_worked || confirmed || !channel->sampler.enabled;
-    flow->unconfirmed = confirmed ? 0 : flow->unconfirmed;
-    slot->filled = false;
-    exchange_publish(&channel->exchange, slot, confirmed);
+    deliver(channel, slot, confirmed);
     return 0;
 }
 
@@ -93,7 +101,7 @@ static int feed(struct interop_channel *channel, uint32_t index, struct interop_
     if (!sampler_wants(&channel->sampler, clock_now_ns()))
         return 0;
     channel->flow.sampled = slot;
-    channel->flow.sample_deadline = clock_deadline(2 * FLOW_PATIENCE_MS);
+    channel->flow.sample_deadline = clock_deadline(SAMPLE_PATIENCE_MS);
     return sampler_prepare(&channel->sampler, &channel->port, slot, error);
 }
 
@@ -143,13 +151,41 @@ static void publish_empty_slots(struct interop_channel *channel)
     }
 }
 
+/* No later sample would speak for the frames at the end. */
+static int check_last_frame(struct interop_channel *channel, struct interop_error *error)
+{
+    struct slot *slot = channel->flow.unchecked;
+    bool confirmed = false;
+    channel->flow.unchecked = NULL;
+    if (!slot || !channel->sampler.enabled ||
+        !exchange_recall_unused(&channel->exchange, slot, channel->flow.unchecked_sequence))
+        return 0;
+    const int status = sampler_prepare(&channel->sampler, &channel->port, slot, error);
+    if (status == 0 && sample(channel, slot, &confirmed, error))
+        deliver(channel, slot, confirmed);
+    else
+        slot_list_add(&channel->pending, slot);
+    return status;
+}
+
+/* A drain outlasts a demotion, so that it can tell of one that fails. */
+static int serve_drain(struct interop_channel *channel, struct interop_error *error)
+{
+    if (!flow_is_open(channel) || !exchange_awaits_last_check(&channel->exchange))
+        return 0;
+    const int status = check_last_frame(channel, error);
+    if (status == 0 && flow_is_open(channel))
+        exchange_end_drain(&channel->exchange);
+    return status;
+}
+
 static int advance(struct interop_channel *channel, struct interop_error *error)
 {
     const int status = send_frames(channel, error);
     if (channel_keeps_newest(channel))
         drop_older_frames(channel);
     publish_empty_slots(channel);
-    return status;
+    return status ? status : serve_drain(channel, error);
 }
 
 static void reclaim(struct interop_channel *channel)
@@ -158,7 +194,7 @@ static void reclaim(struct interop_channel *channel)
     for (uint32_t i = 0; i < queue->count; i++)
         discard(channel, queue->slots[i], FATE_FAILED);
     slot_list_move(&channel->pending, queue);
-    channel->flow.sampled = NULL;
+    channel->flow.sampled = channel->flow.unchecked = NULL;
     /* Empty slots are proved now, with the rest, so that the flow need not pause for each. */
     if (channel->flow.alarm.code)
         exchange_recall(&channel->exchange, &channel->pending);

@@ -42,6 +42,15 @@ static inline void slot_list_add(struct slot_list *list, struct slot *slot)
     list->slots[list->count++] = slot;
 }
 
+/* The list's count if it is not there. */
+static inline uint32_t slot_list_find(const struct slot_list *list, const struct slot *slot)
+{
+    uint32_t index = 0;
+    while (index < list->count && list->slots[index] != slot)
+        index++;
+    return index;
+}
+
 static inline struct slot *slot_list_take(struct slot_list *list, uint32_t index)
 {
     struct slot *slot = list->slots[index];

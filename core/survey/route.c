@@ -176,7 +176,8 @@ int route_attach(struct route *route, const struct pool *frames, struct interop_
     if (status == 0)
         return 0;
     route_detach(route);
-    return fail(failure, status, INTEROP_RESULT_PIN_FAILED);
+    return fail(failure, status,
+                status == -EACCES ? INTEROP_RESULT_UNAVAILABLE : INTEROP_RESULT_PIN_FAILED);
 }
 
 void route_detach(struct route *route)

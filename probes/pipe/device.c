@@ -147,6 +147,13 @@ static enum step submit(struct pipe *pipe, void *state, const struct interop_fra
         pipe, interop_channel_submit(device->channel, frame, INTEROP_NO_STREAM, 0, &error), &error);
 }
 
+static struct interop_channel_stats stats_of(const struct device *device)
+{
+    struct interop_channel_stats stats = {.struct_size = sizeof stats};
+    interop_channel_get_stats(device->channel, &stats, NULL);
+    return stats;
+}
+
 /* Also after Ctrl-C: what was counted as sent should go out. */
 static enum step finish(struct pipe *pipe, void *state)
 {
@@ -155,14 +162,12 @@ static enum step finish(struct pipe *pipe, void *state)
     const int code = interop_channel_drain(device->channel, pipe->timeout_ms, &error);
     if (code == -ETIMEDOUT)
         return pipe_fail(pipe, STATUS_FAILED, "%s: %s", device->id, error.message);
+    const struct interop_channel_stats stats = stats_of(device);
+    if (code == 0 && pipe->lossless && (stats.failed || stats.suspect))
+        return pipe_fail(pipe, STATUS_UNMET,
+                         "%s did not get the whole input: %" PRIu64 " failed, %" PRIu64 " suspect",
+                         device->id, stats.failed, stats.suspect);
     return pipe_step(pipe, code, &error);
-}
-
-static struct interop_channel_stats stats_of(const struct device *device)
-{
-    struct interop_channel_stats stats = {.struct_size = sizeof stats};
-    interop_channel_get_stats(device->channel, &stats, NULL);
-    return stats;
 }
 
 static void count(void *state, struct tally *tally)

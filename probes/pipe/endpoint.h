@@ -24,7 +24,8 @@ enum step {
 /* What the two ends share. */
 struct pipe {
     struct interop_runtime *runtime;
-    const char *memory; /* --memory, or NULL */
+    const char *memory;     /* --memory, or NULL */
+    const char *stats_path; /* --stats, or NULL */
     uint32_t timeout_ms;
     double rate; /* --rate, or 0 */
     /* The flags' or the default. A source that learns the format sets it in open(). */

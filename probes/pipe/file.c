@@ -23,6 +23,22 @@ struct file {
     struct interop_frame staged; /* for frames that the CPU cannot reach, or with other padding */
 };
 
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* They would replace the frames, or be taken for one. */
+static bool stats_go_to(const char *path, int fd)
+{
+    struct stat stats;
+    struct stat frames;
+    if (!path || fstat(fd, &frames) != 0 || S_ISCHR(frames.st_mode))
+        return false;
+    const int status = strcmp(path, "-") == 0 ? fstat(STDOUT_FILENO, &stats) : stat(path, &stats);
+    return status == 0 && is_same_file(&stats, &frames);
+}
+
 static enum step open_path(struct pipe *pipe, struct file *file, const char *path, bool is_source)
 {
     file->name = *path ? path : is_source ? "stdin" : "stdout";
@@ -38,6 +54,9 @@ static enum step open_path(struct pipe *pipe, struct file *file, const char *pat
     file->owns_fd = *path;
     if (isatty(file->fd))
         return pipe_fail(pipe, STATUS_USAGE, "%s is a terminal; raw frames need a file or a pipe",
+                         file->name);
+    if (stats_go_to(pipe->stats_path, file->fd))
+        return pipe_fail(pipe, STATUS_USAGE, "the frames and --stats cannot both use %s",
                          file->name);
     fcntl(file->fd, F_SETPIPE_SZ, PIPE_CAPACITY);
     return STEP_DONE;
@@ -65,8 +84,7 @@ static enum step open_sink(struct pipe *pipe, void *state, const char *path)
     const enum step step = open_path(pipe, file, path, false);
     if (step != STEP_DONE || fstat(file->fd, &output) != 0 || !S_ISREG(output.st_mode))
         return step;
-    if (pipe->input_fd >= 0 && fstat(pipe->input_fd, &input) == 0 &&
-        input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+    if (pipe->input_fd >= 0 && fstat(pipe->input_fd, &input) == 0 && is_same_file(&input, &output))
         return pipe_fail(pipe, STATUS_USAGE, "'%s' is both the source and the sink", file->name);
     if (file->owns_fd && ftruncate(file->fd, 0) != 0)
         return pipe_fail(pipe, STATUS_FAILED, "cannot empty '%s': %s", path, strerror(errno));

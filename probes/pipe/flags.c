@@ -123,7 +123,7 @@ static void apply(struct run *run, int flag, const char *value)
         run->pipe.rate = parse_rate(value);
         break;
     case FLAG_STATS:
-        run->stats_path = value;
+        run->pipe.stats_path = value;
         break;
     default:
         setup_apply(&run->setup, flag, value);
@@ -173,9 +173,6 @@ static void check_combination(const struct run *run, const struct flag_table *ta
             fail(STATUS_USAGE, "--%s needs %s%s as the source or the sink", table->options[i].name,
                  owner->name, argument_name(owner));
     }
-    if (run->stats_path && strcmp(run->stats_path, "-") == 0 &&
-        strcmp(run->sink.endpoint->name, "-") == 0)
-        fail(STATUS_USAGE, "the frames and --stats cannot both go to stdout");
 }
 
 static void read_flags(struct run *run, struct flag_table *table, int argc, char **argv)

@@ -11,13 +11,13 @@ int main(int argc, char **argv)
     struct output stats;
     program_start("interop-pipe");
     run_parse(&run, argc, argv);
-    if (run.stats_path)
-        output_prepare(&stats, run.stats_path);
+    if (run.pipe.stats_path)
+        output_prepare(&stats, run.pipe.stats_path);
     pipe_catch_signals();
 
     run_pump(&run);
     run_summarise(&run);
-    if (run.stats_path && run.started_ns) {
+    if (run.pipe.stats_path && run.started_ns) {
         char *text = run_stats(&run);
         const enum exit_status written = output_write(&stats, text);
         run.pipe.status = run.pipe.status ? run.pipe.status : written;

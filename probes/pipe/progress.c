@@ -76,7 +76,7 @@ void run_summarise(struct run *run)
         return;
     if (total.corrupt && run->pipe.status == STATUS_DONE)
         run->pipe.status = STATUS_UNMET;
-    if (!isatty(STDERR_FILENO) && !total.dropped && !total.corrupt)
+    if (!isatty(STDERR_FILENO) && !total.dropped && !total.suspect && !total.corrupt)
         return;
     char *line = describe(run, (double)run->frames / seconds_since(run->started_ns));
     complain("%s", line);

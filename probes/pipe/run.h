@@ -23,7 +23,6 @@ struct run {
     struct end source;
     struct end sink;
     uint64_t frame_limit;
-    const char *stats_path;
 
     uint64_t frames;
     uint64_t started_ns;

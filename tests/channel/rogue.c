@@ -60,8 +60,9 @@ static void close_card(void *handle)
 static int32_t pin_region(void *opened, const struct interop_region *region, void **pin,
                           struct interop_error *error)
 {
-    (void)error;
     struct handle *handle = opened;
+    if (rogue.pin_failure)
+        return host->fail(error, rogue.pin_failure, 0, "the rogue card does not pin");
     handle->pins[handle->pin_count] = region->host;
     *pin = &handle->pins[handle->pin_count++];
     return 0;

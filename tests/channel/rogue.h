@@ -20,6 +20,7 @@ struct rogue {
     atomic_bool spares_probes;    /* faults strike only between start() and stop() */
     _Atomic uint64_t lost_offset; /* these bytes are not moved */
     _Atomic uint64_t lost_length;
+    atomic_int pin_failure;
     atomic_int failure; /* what a transfer returns */
 
     atomic_bool stuck;   /* every transfer waits while this is set */

@@ -68,6 +68,14 @@ START_TEST(the_ladder_is_walked_and_demands_are_met)
 }
 END_TEST
 
+START_TEST(no_permission_to_pin_is_unavailable)
+{
+    const struct interop_channel_request request = request_for("rogue:card", NULL, INTEROP_CAPTURE);
+    add_rogue()->pin_failure = _i ? -EACCES : -EFAULT;
+    assert_refused(&request, -ENOLINK, _i ? "staged is unavailable" : "staged is pin_failed");
+}
+END_TEST
+
 START_TEST(bad_requests_are_refused)
 {
     const struct interop_channel_request good = request_for("sim:honest", NULL, INTEROP_CAPTURE);
@@ -288,6 +296,7 @@ Suite *test_suite(void)
     TCase *tests = fixture_case(suite, "flow");
     tcase_add_loop_test(tests, every_rung_works, 0, 8);
     tcase_add_test(tests, the_ladder_is_walked_and_demands_are_met);
+    tcase_add_loop_test(tests, no_permission_to_pin_is_unavailable, 0, 2);
     tcase_add_test(tests, bad_requests_are_refused);
     tcase_add_test(tests, misuse_is_an_error);
     tcase_add_loop_test(tests, the_descriptor_follows_acquire, 0, 2);

@@ -54,6 +54,18 @@ class Devices(Case):
         stats = self.stats(*self.FLAGS, "--frames=160", "pattern", "device:sim:late-drop")
         self.assert_has(stats, frames=160, demotions=1, rung="pinned-host")
 
+    def test_a_file_that_did_not_arrive_whole_exits_1(self):
+        data = b"".join(pattern(70001, 110))
+        stats = self.stats(*self.FLAGS, "-", "device:sim:late-drop", input=data, status=1)
+        self.assertGreater(stats["sink"]["suspect"], 0)
+        self.assertIn("did not get the whole input", stats["stderr"])
+
+    def test_a_demanded_rung_that_goes_bad_at_the_end_exits_1(self):
+        for frames in (110, 145):
+            flags = ("--rung=rdma-peer", f"--frames={frames}")
+            stats = self.stats(*self.FLAGS, *flags, "pattern", "device:sim:late-drop", status=1)
+            self.assertIn("went bad", stats["stderr"])
+
     def test_a_file_is_played_whole(self):
         data = b"".join(pattern(70001, 70))
         stats = self.stats(*self.FLAGS, "-", "device:sim:honest", input=data)
@@ -150,6 +162,7 @@ class Files(Case):
         file.write_bytes(b"precious")
         for cause, *arguments in (
             ("both the source and the sink", f"file:{file}"),
+            ("the frames and --stats", f"--stats={file}", "--frames=1", "pattern"),
             ("No such file", f"file:{file}.missing"),
             ("Is a directory", f"file:{file.parent}"),
             ("valid: pattern", "verify"),
@@ -163,6 +176,11 @@ class Files(Case):
             done = pipe(*arguments, f"file:{file}", encoding="utf-8")
             self.assertEqual((done.returncode, file.read_bytes()), (2, b"precious"), arguments)
             self.assertIn(cause, done.stderr)
+
+    def test_stats_never_go_among_the_frames(self):
+        for stats in ("-", "/dev/stdout"):
+            done = pipe("--frame-size=9", "--frames=1", f"--stats={stats}", "pattern", "-")
+            self.assertEqual((done.returncode, done.stdout), (2, b""))
 
 
 class Ending(Case):

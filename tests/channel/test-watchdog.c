@@ -113,6 +113,68 @@ START_TEST(a_frame_that_does_not_change_confirms_nothing)
 }
 END_TEST
 
+START_TEST(a_drain_checks_the_last_frame)
+{
+    struct rogue *rogue = add_rogue();
+    struct interop_channel *channel = open_watched("rogue:card", NULL, INTEROP_PLAYOUT);
+    play(channel, 0);
+    assert_ok(interop_channel_drain(channel, PATIENCE_MS, &error));
+    rogue->lost_length = FRAME_BYTES;
+    rogue->bad_rungs = _i ? PINNED | STAGED : PINNED;
+    play(channel, 1);
+    ck_assert_int_eq(interop_channel_drain(channel, PATIENCE_MS, &error), _i ? -ENOLINK : 0);
+    ck_assert_uint_eq(stats_of(channel).suspect, 1);
+    ck_assert_int_eq(demotions_told, !_i);
+    interop_channel_close(channel);
+}
+END_TEST
+
+START_TEST(a_drain_does_not_judge_a_slot_that_was_used_again)
+{
+    add_rogue();
+    struct interop_channel_request request = request_for("rogue:card", NULL, INTEROP_PLAYOUT);
+    request.depth = 1;
+    struct interop_channel *channel = open_channel(&request);
+    play(channel, 0);
+    play(channel, 1);
+    const struct interop_frame *discarded = acquire(channel);
+    paint(discarded, 2);
+    release(channel, discarded);
+    assert_ok(interop_channel_drain(channel, PATIENCE_MS, &error));
+    ck_assert_uint_eq(stats_of(channel).suspect, 0);
+    interop_channel_close(channel);
+}
+END_TEST
+
+START_TEST(a_late_proof_waits_for_a_long_queue)
+{
+    const uint64_t queued = 28;
+    struct rogue *rogue = add_rogue();
+    struct interop_channel_request request = request_for("rogue:card", NULL, INTEROP_PLAYOUT);
+    request.depth = 32;
+    struct interop_channel *channel = open_channel(&request);
+    const struct interop_frame *held = acquire(channel);
+    rogue->lost_length = FRAME_BYTES;
+    rogue->bad_rungs = PINNED;
+    for (uint64_t i = 0; i < 2; i++) {
+        play(channel, i);
+        assert_ok(interop_channel_drain(channel, PATIENCE_MS, &error));
+    }
+    rogue->metered = true;
+    for (uint64_t i = 0; i < queued; i++)
+        play(channel, 2 + i);
+    clock_sleep_ns(50 * NS_PER_MS);
+    release(channel, held);
+    for (uint64_t i = 0; i < queued; i++) {
+        clock_sleep_ns(50 * NS_PER_MS);
+        rogue->permits++;
+    }
+    assert_ok(interop_channel_drain(channel, PATIENCE_MS, &error));
+    ck_assert_uint_eq(stats_of(channel).delivered, 1 + queued);
+    interop_channel_close(channel);
+}
+END_TEST
+
 static const struct interop_format layouts[] = {
     {.size = 5 * PAGE_BYTES + 100},
     {.rows = 3, .row_bytes = 9000, .stride = 9216, .size = 3 * 9216},
@@ -236,6 +298,9 @@ Suite *test_suite(void)
     tcase_add_test(tests, playout_demotes_within_60_frames);
     tcase_add_loop_test(tests, a_demotion_alters_no_frame_that_goes_out, 0, 2);
     tcase_add_test(tests, a_frame_that_does_not_change_confirms_nothing);
+    tcase_add_loop_test(tests, a_drain_checks_the_last_frame, 0, 2);
+    tcase_add_test(tests, a_drain_does_not_judge_a_slot_that_was_used_again);
+    tcase_add_test(tests, a_late_proof_waits_for_a_long_queue);
     tcase_add_loop_test(tests, any_lost_page_is_seen_and_padding_is_not_judged, 0,
                         COUNT_OF(layouts));
     tcase_add_loop_test(tests, tiny_frames_never_fail_by_chance, 0, 2);
