@@ -223,6 +223,19 @@ static bool reach_rung(struct interop_channel *channel, enum interop_rung rung,
            route_attach(&channel->route, &channel->frames, verdict) == 0;
 }
 
+int climb_start_port(struct interop_channel *channel, struct interop_error *error)
+{
+    sampler_reset(&channel->sampler, &channel->format,
+                  channel_is_playout(channel) && channel_has_watchdog(channel) &&
+                      channel->route.hooks.readback);
+    channel->flow.proof_deadline = 0;
+    /* Otherwise there are copies to finish, or frames to drop, while a transfer runs. */
+    const bool may_block =
+        interop_memory_is_host(channel->memory) && !channel_keeps_newest(channel);
+    return port_start(&channel->port, &channel->route, channel->turn, &channel->doorbell, may_block,
+                      error);
+}
+
 /* -ENOLINK: this rung fails, and another may pass. */
 static int try_rung(struct interop_channel *channel, enum interop_rung rung,
                     struct interop_error *error)
@@ -233,6 +246,9 @@ static int try_rung(struct interop_channel *channel, enum interop_rung rung,
         channel->slots[i].proved = channel->slots[i].prepared = false;
     if (reach_rung(channel, rung, &verdict))
         status = prove_pending(channel, &verdict, error);
+    if (status == 0 && is_enabled(channel, &verdict) &&
+        climb_start_port(channel, &verdict.error) != 0)
+        verdict.result = INTEROP_RESULT_UNAVAILABLE;
     if (status == 0 && is_enabled(channel, &verdict)) {
         if (*channel->route.note)
             runtime_log(channel->runtime, INTEROP_LOG_INFO, "%s: %s", channel->device,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Choosing a channel's rung, and proving its slots on it. The port is stopped throughout. */
+/* Choosing a channel's rung, and proving its slots on it. Each call needs a stopped port. */
 #ifndef CORE_CHANNEL_CLIMB_H
 #define CORE_CHANNEL_CLIMB_H
 
@@ -8,12 +8,14 @@
 /* On the application's thread: has a worker find the rungs that are safe to try in this process. */
 int climb_survey(struct interop_channel *channel, struct interop_error *error);
 
-/* Makes the pool, and proves it on the best rung that passes. Every slot is then pending. */
+/* Makes the pool, and starts the port on the best rung that passes. Every slot is then pending. */
 int climb_open(struct interop_channel *channel, struct interop_error *error);
 /* Moves to the next rung that passes, or as a last resort, and if `may_stay`, reopens this one. */
 int climb_down(struct interop_channel *channel, bool may_stay, struct interop_error *error);
 /* Proves the pending slots that need it and are at rest. A frame in one is kept. */
 int climb_prove(struct interop_channel *channel, struct interop_error *error);
+/* Lets frames flow again after climb_prove(). */
+int climb_start_port(struct interop_channel *channel, struct interop_error *error);
 /* Closes the route. The pool stays. */
 void climb_close(struct interop_channel *channel);
 

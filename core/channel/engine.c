@@ -18,19 +18,6 @@ static const struct flow_ops *flow_of(const struct interop_channel *channel)
     return channel_is_playout(channel) ? &playout_flow : &capture_flow;
 }
 
-static int start_port(struct interop_channel *channel, struct interop_error *error)
-{
-    sampler_reset(&channel->sampler, &channel->format,
-                  channel_is_playout(channel) && channel_has_watchdog(channel) &&
-                      channel->route.hooks.readback);
-    channel->flow.proof_deadline = 0;
-    /* Otherwise there are copies to finish, or frames to drop, while a transfer runs. */
-    const bool may_block =
-        interop_memory_is_host(channel->memory) && !channel_keeps_newest(channel);
-    return port_start(&channel->port, &channel->route, channel->turn, &channel->doorbell, may_block,
-                      error);
-}
-
 int engine_open(struct interop_channel *channel, struct interop_error *error)
 {
     channel->turn = turn_join(channel->runtime, channel->device);
@@ -43,8 +30,6 @@ int engine_open(struct interop_channel *channel, struct interop_error *error)
         status = lane_open(&channel->slots[i], &channel->doorbell, error);
     if (status == 0 && !channel_is_playout(channel) && channel_has_watchdog(channel))
         status = canaries_open(&channel->canaries, &channel->frames, &channel->format, error);
-    if (status == 0)
-        status = start_port(channel, error);
     return status ? status : flow_of(channel)->advance(channel, error);
 }
 
@@ -142,7 +127,7 @@ static int demote(struct interop_channel *channel, struct interop_error *error)
         return status;
     announce(channel, from);
     channel->flow = (struct flow){0};
-    return start_port(channel, error);
+    return 0;
 }
 
 /* A slot that was held during a demotion is proved when it comes back, in a pause of the flow. */
@@ -151,7 +136,7 @@ static int prove_latecomers(struct interop_channel *channel, struct interop_erro
     port_stop(&channel->port);
     flow_of(channel)->reclaim(channel);
     const int status = climb_prove(channel, error);
-    return status || channel->flow.alarm.code ? status : start_port(channel, error);
+    return status || channel->flow.alarm.code ? status : climb_start_port(channel, error);
 }
 
 static bool is_time_to_prove(const struct interop_channel *channel)

@@ -16,7 +16,7 @@ enum {
 
 static const struct option flags[] = {
     {"depth", required_argument, NULL, FLAG_DEPTH},
-    {"newest-wins", no_argument, NULL, FLAG_NEWEST},
+    {"newest-only", no_argument, NULL, FLAG_NEWEST},
     {"no-watchdog", no_argument, NULL, FLAG_NO_WATCHDOG},
     {"require-verified", no_argument, NULL, FLAG_REQUIRE_VERIFIED},
     {"rung", required_argument, NULL, FLAG_RUNG},
@@ -27,7 +27,7 @@ static const char flags_help[] =
     "  --rung RUNG                use only this rung; repeatable\n"
     "  --require-verified         use a rung only if its result is 'delivered'\n"
     "  --depth N                  the frames in the pool (default 4)\n"
-    "  --newest-wins              drop a frame that still waits when a newer one comes\n"
+    "  --newest-only              drop a frame that still waits when a newer one comes\n"
     "  --no-watchdog              do not check by content while frames flow\n";
 
 static struct interop_channel_request settings = {.struct_size = sizeof settings};
@@ -105,7 +105,7 @@ static enum step open_sink(struct pipe *pipe, void *state, const char *id)
 {
     if (pipe->lossless && settings.policy == INTEROP_POLICY_NEWEST_WINS)
         return pipe_fail(pipe, STATUS_USAGE,
-                         "a file or a pipe is never dropped, so --newest-wins does not apply");
+                         "a file or a pipe is never dropped, so --newest-only does not apply");
     return open_channel(pipe, state, id, INTEROP_PLAYOUT);
 }
 

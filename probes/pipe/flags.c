@@ -165,11 +165,28 @@ static struct end parse_end(const char *text, bool is_source)
     reject_end(text, is_source);
 }
 
+/* Several endpoints may have a flag of one name. */
+static bool is_same_flag(const struct flag_table *table, int a, int b)
+{
+    return strcmp(table->options[a].name, table->options[b].name) == 0;
+}
+
+static bool belongs_to_an_end(const struct run *run, const struct flag_table *table, int place)
+{
+    for (int i = 0; i < table->count; i++) {
+        const struct endpoint *owner = table->owners[i].endpoint;
+        if (is_same_flag(table, i, place) &&
+            (owner == run->source.endpoint || owner == run->sink.endpoint))
+            return true;
+    }
+    return false;
+}
+
 static void check_combination(const struct run *run, const struct flag_table *table)
 {
     for (int i = 0; i < table->count; i++) {
         const struct endpoint *owner = table->owners[i].endpoint;
-        if (table->owners[i].given && owner != run->source.endpoint && owner != run->sink.endpoint)
+        if (table->owners[i].given && !belongs_to_an_end(run, table, i))
             fail(STATUS_USAGE, "--%s needs %s%s as the source or the sink", table->options[i].name,
                  owner->name, argument_name(owner));
     }
@@ -188,7 +205,9 @@ static void read_flags(struct run *run, struct flag_table *table, int argc, char
             continue;
         }
         table->owners[place].given = true;
-        table->owners[place].endpoint->set_flag(table->owners[place].flag, optarg);
+        for (int i = 0; i < table->count; i++)
+            if (is_same_flag(table, i, place))
+                table->owners[i].endpoint->set_flag(table->owners[i].flag, optarg);
     }
     free(help);
 }

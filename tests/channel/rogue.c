@@ -172,8 +172,10 @@ static int32_t load(void *opened, const void *source, uint64_t length, struct in
 
 static int32_t start_flow(void *opened, struct interop_error *error)
 {
-    (void)error;
-    ((struct handle *)opened)->flowing = true;
+    struct handle *handle = opened;
+    if (rogue.rungs_that_do_not_start & INTEROP_RUNG_BIT(handle->request.rung))
+        return host->fail(error, -EIO, 0, "the rogue card does not start");
+    handle->flowing = true;
     return 0;
 }
 

@@ -21,6 +21,7 @@ struct rogue {
     _Atomic uint64_t lost_offset; /* these bytes are not moved */
     _Atomic uint64_t lost_length;
     atomic_int pin_failure;
+    atomic_uint rungs_that_do_not_start;
     atomic_int failure; /* what a transfer returns */
 
     atomic_bool stuck;   /* every transfer waits while this is set */

@@ -76,6 +76,16 @@ START_TEST(no_permission_to_pin_is_unavailable)
 }
 END_TEST
 
+START_TEST(a_rung_that_does_not_start_is_passed_over)
+{
+    struct interop_channel_request request = request_for("rogue:card", NULL, direction_of(_i));
+    add_rogue()->rungs_that_do_not_start = INTEROP_RUNG_BIT(INTEROP_RUNG_PINNED_HOST);
+    ck_assert_int_eq(rung_of(&request), INTEROP_RUNG_STAGED);
+    request.rungs = INTEROP_RUNG_BIT(INTEROP_RUNG_PINNED_HOST);
+    assert_refused(&request, -ENOLINK, "does not start");
+}
+END_TEST
+
 START_TEST(bad_requests_are_refused)
 {
     const struct interop_channel_request good = request_for("sim:honest", NULL, INTEROP_CAPTURE);
@@ -297,6 +307,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, every_rung_works, 0, 8);
     tcase_add_test(tests, the_ladder_is_walked_and_demands_are_met);
     tcase_add_loop_test(tests, no_permission_to_pin_is_unavailable, 0, 2);
+    tcase_add_loop_test(tests, a_rung_that_does_not_start_is_passed_over, 0, 2);
     tcase_add_test(tests, bad_requests_are_refused);
     tcase_add_test(tests, misuse_is_an_error);
     tcase_add_loop_test(tests, the_descriptor_follows_acquire, 0, 2);
