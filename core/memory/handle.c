@@ -2,6 +2,7 @@
 #include "memory/handle.h"
 
 #include "base/error.h"
+#include "base/macros.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -40,10 +41,44 @@ static void release(const struct interop_memory *memory, struct handle_allocatio
     free(allocation);
 }
 
+static void remember(struct interop_memory *memory, struct handle_allocation **list,
+                     struct handle_allocation *entry)
+{
+    pthread_mutex_lock(&memory->mutex);
+    entry->next = *list;
+    *list = entry;
+    pthread_mutex_unlock(&memory->mutex);
+}
+
+/* Takes the entry for `address` out of the list. NULL if it has none. */
+static struct handle_allocation *forget(struct interop_memory *memory,
+                                        struct handle_allocation **link, uint64_t address)
+{
+    pthread_mutex_lock(&memory->mutex);
+    while (*link && (*link)->address != address)
+        link = &(*link)->next;
+    struct handle_allocation *found = *link;
+    if (found)
+        *link = found->next;
+    pthread_mutex_unlock(&memory->mutex);
+    return found;
+}
+
+static void unlock(const struct interop_memory *memory, struct handle_allocation *lock)
+{
+    memory_unlock_host(&memory->memory, address_pointer(lock->address));
+    free(lock);
+}
+
 void interop_memory_close(struct interop_memory *memory)
 {
     if (!memory)
         return;
+    while (memory->locks) {
+        struct handle_allocation *first = memory->locks;
+        memory->locks = first->next;
+        unlock(memory, first);
+    }
     while (memory->allocations) {
         struct handle_allocation *first = memory->allocations;
         memory->allocations = first->next;
@@ -81,27 +116,42 @@ int interop_memory_allocate(struct interop_memory *memory, uint64_t length, uint
         return status;
     }
     *address = allocation->address;
-    pthread_mutex_lock(&memory->mutex);
-    allocation->next = memory->allocations;
-    memory->allocations = allocation;
-    pthread_mutex_unlock(&memory->mutex);
+    remember(memory, &memory->allocations, allocation);
     return 0;
 }
 
 void interop_memory_free(struct interop_memory *memory, uint64_t address)
 {
-    if (!memory)
-        return;
-    pthread_mutex_lock(&memory->mutex);
-    struct handle_allocation **link = &memory->allocations;
-    while (*link && (*link)->address != address)
-        link = &(*link)->next;
-    struct handle_allocation *found = *link;
-    if (found)
-        *link = found->next;
-    pthread_mutex_unlock(&memory->mutex);
+    struct handle_allocation *found = memory ? forget(memory, &memory->allocations, address) : NULL;
     if (found)
         release(memory, found);
+}
+
+int interop_memory_lock_host(struct interop_memory *memory, void *host, uint64_t length,
+                             struct interop_error *error)
+{
+    if (!memory || !host)
+        return error_set(error, -EINVAL, "the memory or the host pointer is NULL");
+    if (length == 0 || length > MOST_BYTES)
+        return error_set(error, -EINVAL, "cannot lock %" PRIu64 " bytes", length);
+    struct handle_allocation *lock = calloc(1, sizeof *lock);
+    if (!lock)
+        return error_no_memory(error);
+    lock->address = pointer_address(host);
+    const int status = memory_lock_host(&memory->memory, host, length, error);
+    if (status == 0)
+        remember(memory, &memory->locks, lock);
+    else
+        free(lock);
+    return status;
+}
+
+void interop_memory_unlock_host(struct interop_memory *memory, void *host)
+{
+    struct handle_allocation *found =
+        memory ? forget(memory, &memory->locks, pointer_address(host)) : NULL;
+    if (found)
+        unlock(memory, found);
 }
 
 static int refuse_null(struct interop_error *error)

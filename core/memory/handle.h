@@ -9,8 +9,9 @@
 
 struct interop_memory {
     struct memory memory;
-    pthread_mutex_t mutex; /* guards the list */
+    pthread_mutex_t mutex; /* guards the lists */
     struct handle_allocation *allocations;
+    struct handle_allocation *locks; /* of host memory */
 };
 
 #endif

@@ -134,27 +134,42 @@ static void *find_member(struct context *context, enum registry_kind kind)
     return handle;
 }
 
+/* It outlasts its stream, since the call that learned of it may yet time out on another. */
+static void keep_failure(struct context *context, const struct interop_error *failure)
+{
+    pthread_mutex_lock(&context->mutex);
+    if (context->failure.code == 0)
+        context->failure = *failure;
+    pthread_mutex_unlock(&context->mutex);
+}
+
+static int kept_failure(struct context *context, struct interop_error *error)
+{
+    pthread_mutex_lock(&context->mutex);
+    const int status = context->failure.code;
+    if (status != 0 && error)
+        *error = context->failure;
+    pthread_mutex_unlock(&context->mutex);
+    return status;
+}
+
 /* Members go by their handles, since another thread may be destroying one of them too. */
 static int destroy_members(struct context *context, struct interop_error *error)
 {
     const uint64_t start = clock_now_ns();
-    int first_failure = 0;
     for (void *stream; (stream = find_member(context, REGISTRY_STREAM));) {
         struct interop_error failure;
         const int status = interop_stream_destroy(stream, &failure);
-        if (status == -EIDRM) {
-            back_off(start);
-        } else if (status == -ETIMEDOUT || (status != 0 && first_failure == 0)) {
-            first_failure = status;
-            if (error)
-                *error = failure;
-        }
         if (status == -ETIMEDOUT)
-            return status;
+            return error_set(error, status, "%s", failure.message);
+        if (status == -EIDRM)
+            back_off(start);
+        else if (status != 0)
+            keep_failure(context, &failure);
     }
     for (void *event; (event = find_member(context, REGISTRY_EVENT));)
         interop_event_destroy(event);
-    return first_failure;
+    return kept_failure(context, error);
 }
 
 int interop_context_destroy(struct interop_context *context, struct interop_error *error)

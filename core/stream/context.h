@@ -27,6 +27,7 @@ struct context {
 
     pthread_mutex_t mutex; /* guards the rest */
     bool closing;
+    struct interop_error failure; /* of the first stream that was destroyed with one */
     LIST_HEAD(, member) members;
 };
 

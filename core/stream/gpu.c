@@ -112,8 +112,11 @@ int gpu_finish(const struct gpu *gpu, void **event, void *stream, uint64_t deadl
                struct interop_error *error)
 {
     const struct interop_queue_ops *queue = gpu->memory->queue;
-    if (event && queue->stream_query(gpu->memory->handle, stream, NULL) == -EAGAIN &&
-        clock_now_ns() < deadline_ns && gpu_record(gpu, event, stream, NULL) == 0)
+    const int status = queue->stream_query(gpu->memory->handle, stream, NULL);
+    if (status == 0)
+        return 0;
+    if (event && status == -EAGAIN && clock_now_ns() < deadline_ns &&
+        gpu_record(gpu, event, stream, NULL) == 0)
         return gpu_await(gpu, *event, deadline_ns, error);
     return poll_until_done(gpu, queue->stream_query, stream, deadline_ns, error);
 }

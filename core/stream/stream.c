@@ -142,7 +142,8 @@ static int finish_work(struct stream *stream, struct interop_error *error)
             return 0;
         if (atomic_load(&stream->fifo.done) == done)
             return error_set(error, -ETIMEDOUT,
-                             "the stream's work has stood still for %u ms, so it is not destroyed",
+                             "the stream's work has not been seen to move for %u ms, so it is not "
+                             "destroyed; sync it, and call again",
                              timeout_ms);
     }
 }
@@ -181,7 +182,7 @@ int stream_push(struct stream *stream, const struct work *work, struct interop_e
     if (status == 0)
         return 0;
     if (status == -EIDRM)
-        return error_set(error, -EIDRM, "the stream or its context has been destroyed");
+        return error_set(error, -EIDRM, "the stream or its context is being destroyed");
     if (is_own)
         return error_set(error, -EDEADLK, "the stream is full, and its own callback cannot wait");
     return error_set(error, -ETIMEDOUT, "the stream's queue of %u has been full for %u ms",

@@ -28,8 +28,6 @@ tests_stream_test_order_LDADD = $(STREAM_SIM_LIBS)
 tests_stream_test_publish_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_stream_test_publish_LDADD = $(STREAM_SIM_LIBS)
 
-streamexamplesdir = $(docdir)/examples
-dist_streamexamples_DATA = share/examples/stream-cublas.cu share/examples/stream-order.c
 check_PROGRAMS += share/examples/stream-order
 share_examples_stream_order_LDADD = libinterop.la
 TESTS += share/examples/stream-order tests/stream/test-cublas.py

@@ -31,7 +31,7 @@ static void setup(void)
     ck_assert_ptr_nonnull(stage.locked);
     memset(stage.locked, 0, size);
     gate = (uint32_t *)(stage.locked + LOCKED_SIZE);
-    assert_ok(memory_lock_host(&stage.gpu->memory, stage.locked, size, &error));
+    assert_ok(interop_memory_lock_host(stage.gpu, stage.locked, size, &error));
     create_context(0);
 }
 
@@ -45,7 +45,7 @@ static void teardown(void)
         gpu->queue->stream_destroy(gpu->handle, wrapped);
     }
     wrapped = NULL;
-    memory_unlock_host(gpu, stage.locked);
+    interop_memory_unlock_host(stage.gpu, stage.locked);
     free(stage.locked);
     interop_memory_close(stage.gpu);
     interop_runtime_destroy(stage.runtime);

@@ -140,6 +140,44 @@ START_TEST(stuck_work_times_out_and_loses_nothing)
 }
 END_TEST
 
+START_TEST(a_failure_outlasts_a_destroy_that_timed_out)
+{
+    stage_set_timeout(50);
+    struct interop_stream *other = new_stream(0, 0);
+    hold_cpu(_i ? other : stage.stream);
+    struct interop_stream *failed = _i ? stage.stream : other;
+    submit_failure(failed, -EDOM);
+    assert_fails(interop_stream_sync(failed, PATIENCE_MS, NULL), -EDOM);
+    assert_fails(interop_context_destroy(stage.context, NULL), -ETIMEDOUT);
+    open_gate();
+    int status = -ETIMEDOUT;
+    while (status == -ETIMEDOUT)
+        status = interop_context_destroy(stage.context, &error);
+    ck_assert_int_eq(status, -EDOM);
+    assert_contains(error.message, "host function");
+}
+END_TEST
+
+/* sim:gpu refuses a range that is locked, which shows whether it is. */
+START_TEST(host_memory_is_locked_until_it_is_unlocked_or_closed)
+{
+    static uint8_t bytes[4096];
+    struct interop_memory *other = NULL;
+    assert_fails(interop_memory_lock_host(NULL, bytes, 1, NULL), -EINVAL);
+    assert_fails(interop_memory_lock_host(stage.gpu, NULL, 1, NULL), -EINVAL);
+    assert_fails(interop_memory_lock_host(stage.gpu, bytes, UINT64_MAX, NULL), -EINVAL);
+    assert_ok(interop_memory_open(stage.runtime, processor_id, &other, &error));
+    assert_ok(interop_memory_lock_host(other, bytes, sizeof bytes, &error));
+    interop_memory_unlock_host(other, bytes + 1);
+    interop_memory_unlock_host(stage.gpu, bytes);
+    assert_fails(interop_memory_lock_host(stage.gpu, bytes, 1, NULL), -EEXIST);
+    interop_memory_close(other);
+    assert_ok(interop_memory_lock_host(stage.gpu, bytes, sizeof bytes, &error));
+    interop_memory_unlock_host(stage.gpu, bytes);
+    assert_ok(interop_memory_lock_host(stage.gpu, bytes, sizeof bytes, &error));
+}
+END_TEST
+
 START_TEST(submitting_allocates_nothing)
 {
     atomic_int count = 0;
@@ -235,6 +273,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_context_goes_while_threads_submit);
     tcase_add_test(tests, a_full_queue_holds_the_submitter_back);
     tcase_add_loop_test(tests, stuck_work_times_out_and_loses_nothing, 0, 2);
+    tcase_add_loop_test(tests, a_failure_outlasts_a_destroy_that_timed_out, 0, 2);
+    tcase_add_test(tests, host_memory_is_locked_until_it_is_unlocked_or_closed);
     tcase_add_test(tests, submitting_allocates_nothing);
     tcase_add_test(tests, any_allocation_may_fail);
     tcase_add_test(tests, an_idle_stream_uses_no_cpu);

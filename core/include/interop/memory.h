@@ -33,7 +33,7 @@ struct interop_frame {
  */
 int interop_memory_open(struct interop_runtime *runtime, const char *id,
                         struct interop_memory **memory, struct interop_error *error);
-/* Frees what is still allocated. Not for the memory of a frame, which belongs to its source. */
+/* Frees and unlocks what is left. Not for the memory of a frame, which belongs to its source. */
 void interop_memory_close(struct interop_memory *memory);
 
 const char *interop_memory_id(const struct interop_memory *memory);
@@ -43,6 +43,17 @@ bool interop_memory_is_host(const struct interop_memory *memory);
 int interop_memory_allocate(struct interop_memory *memory, uint64_t length, uint64_t *address,
                             struct interop_error *error);
 void interop_memory_free(struct interop_memory *memory, uint64_t address);
+
+/*
+ * Page-locks host memory, so that copies between it and `memory` run at full speed, and a stream
+ * queues them without waiting. It does nothing for a memory that has no use for it, such as "host".
+ * A range that overlaps a locked one may fail with -EEXIST. Unlock it once those copies have
+ * completed, and before it is freed; that may wait for the GPU. Unlocking any other pointer does
+ * nothing.
+ */
+int interop_memory_lock_host(struct interop_memory *memory, void *host, uint64_t length,
+                             struct interop_error *error);
+void interop_memory_unlock_host(struct interop_memory *memory, void *host);
 
 int interop_memory_read(const struct interop_memory *memory, uint64_t address, void *destination,
                         uint64_t length, struct interop_error *error);
