@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CLASS_OTHER 0xff00
 #define CLASS_ETHERNET 0x0200
 #define CLASS_3D 0x0302
 #define CLASS_VIDEO 0x0400
@@ -62,19 +61,19 @@ static const struct {
     uint16_t class_code;
     const char *word;
 } hints[] = {
-    {0, CLASS_OTHER, "Audio"},
-    {0, CLASS_OTHER, "USB"},
-    {0, CLASS_OTHER, "Switch"},
-    {0, CLASS_OTHER, "Management Interface"},
+    {0, PCI_CLASS_OTHER, "Audio"},
+    {0, PCI_CLASS_OTHER, "USB"},
+    {0, PCI_CLASS_OTHER, "Switch"},
+    {0, PCI_CLASS_OTHER, "Management Interface"},
     {0, CLASS_ETHERNET, "Ethernet"},
     {0, CLASS_ETHERNET, "Network"},
     {0, CLASS_ETHERNET, "NetXtreme"},
     {0, CLASS_ETHERNET, "Elastic Fabric"},
     {0x15b3, CLASS_ETHERNET, ""},
     /* NVSwitches, as an old pci.ids leaves them. */
-    {PCI_VENDOR_NVIDIA, CLASS_OTHER, "1ac2"},
-    {PCI_VENDOR_NVIDIA, CLASS_OTHER, "1af1"},
-    {PCI_VENDOR_NVIDIA, CLASS_OTHER, "22a3"},
+    {PCI_VENDOR_NVIDIA, PCI_CLASS_OTHER, "1ac2"},
+    {PCI_VENDOR_NVIDIA, PCI_CLASS_OTHER, "1af1"},
+    {PCI_VENDOR_NVIDIA, PCI_CLASS_OTHER, "22a3"},
     {PCI_VENDOR_NVIDIA, CLASS_3D, ""},
     {0x1002, CLASS_3D, "Radeon"},
     {0x1002, CLASS_3D, "Instinct"},
@@ -107,7 +106,7 @@ uint16_t pci_class_named(const char *name)
     for (size_t i = 0; i < COUNT_OF(classes); i++)
         if (strcmp(name, classes[i].name) == 0)
             return classes[i].code;
-    return CLASS_OTHER;
+    return PCI_CLASS_OTHER;
 }
 
 static enum trade trade_of(uint16_t vendor)

@@ -6,6 +6,7 @@
 #include "topology/file.h"
 #include "topology/lines.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #define MOST_MENTIONS 262144U
@@ -18,14 +19,29 @@ struct reader {
     struct lspci_tree tree;
 };
 
-/* "19:00.0 3D controller: NVIDIA ..."; other tools start a line with an address too. */
+/* "19:00.0 3D controller: NVIDIA ..."; other tools, and people, start a line with an address too.
+ */
 static const char *heading_of(const char *line, uint64_t *id)
 {
     const char *rest = text_after(pci_scan_address(line, id), " ");
     const char *colon = rest ? strchr(rest, ':') : NULL;
     const bool has_class =
         colon && colon - rest < LONGEST_CLASS_NAME && (colon[1] == ' ' || !colon[1]);
-    return has_class ? rest : NULL;
+    return has_class && !islower((unsigned char)*rest) ? rest : NULL;
+}
+
+/*
+ * After another command, such as `lspci -vvv | grep ACSCtl`, details are anybody's. So they are
+ * after the mark that grep, or a person, leaves for lines that were taken out.
+ */
+static bool interrupts_record(const char *line)
+{
+    static const char *const marks[] = {"...", "snip", "SNIP", "cut", "trunc"};
+    const char *word = line + strspn(line, "[(<- ");
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (text_after(word, marks[i]))
+            return true;
+    return strcmp(line, "--") == 0 || (strstr(line, "lspci") && !text_after(line, "lspci: "));
 }
 
 static int read_line(struct reader *reader, struct interop_error *error)
@@ -43,9 +59,8 @@ static int read_line(struct reader *reader, struct interop_error *error)
     }
     if (lspci_is_tree_line(line))
         return lspci_read_tree_line(reader->list, &reader->tree, line, reader->lines.number, error);
-    /* After another command, such as `lspci -vvv | grep ACSCtl`, details are anybody's. */
-    if (strstr(line, "lspci"))
-        reader->record.function = NULL;
+    if (interrupts_record(line))
+        lspci_cut_record(&reader->record);
     if (!reader->record.function)
         return 0;
     return lspci_read_detail(reader->list->arena, &reader->record, line, error);
@@ -86,6 +101,7 @@ static int read_lines(struct reader *reader, struct interop_error *error)
         if (reader->list->count > MOST_MENTIONS)
             return error_set(error, -EFBIG, "it lists more than %u functions", MOST_MENTIONS);
     }
+    lspci_cut_record(&reader->record);
     return lspci_finish_tree(&reader->tree, error);
 }
 

@@ -13,11 +13,19 @@ int lspci_read(struct pci_list *list, const void *bytes, size_t size, struct int
 
 /* The rest is shared by the reader's parts. */
 
-/* The function whose details are being read. Starts zeroed. */
+/*
+ * The function whose details are being read. Starts zeroed. After grep, the lines of functions
+ * whose headings were filtered out follow its own, so of each kind of line the first counts.
+ */
 struct lspci_record {
     struct pci_function *function;
+    char wrapped_acs[128]; /* an ACSCtl line that awaits its rest, or empty */
+    char last_region;
+    bool has_control; /* the line that starts the details, and that a filter takes out */
+    bool lacks_a_bar;
     bool in_capabilities;
     bool has_acs;
+    bool has_end;
 };
 
 /* A list in a tree that has not reached its last branch. */
@@ -41,6 +49,8 @@ void lspci_read_heading(struct arena *arena, struct pci_function *function, cons
 void lspci_read_name(struct arena *arena, struct pci_function *function, const char *text);
 int lspci_read_detail(struct arena *arena, struct lspci_record *record, const char *line,
                       struct interop_error *error);
+/* Ends a record that may be incomplete, and forgets what only its rest could confirm. */
+void lspci_cut_record(struct lspci_record *record);
 /* Fails if the buses would lead back to the bridge. */
 int lspci_set_buses(struct pci_function *bridge, uint64_t secondary, uint64_t subordinate,
                     struct interop_error *error);

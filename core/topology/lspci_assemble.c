@@ -23,9 +23,22 @@ static bool differ(unsigned a, unsigned b)
     return a && b && a != b;
 }
 
+/* "19:00.0 GPU: the one that fails" reads as a heading, but must not displace the real one. */
+static bool is_remark(const struct pci_function *mention, const struct pci_function *heading)
+{
+    return mention->class_code == PCI_CLASS_OTHER && heading->class_code &&
+           heading->class_code != PCI_CLASS_OTHER && mention->role == PCI_ROLE_UNKNOWN;
+}
+
 static int merge(struct pci_function *kept, const struct pci_function *other,
                  struct interop_error *error)
 {
+    if (is_remark(other, kept))
+        return 0;
+    if (is_remark(kept, other)) {
+        kept->class_code = 0;
+        kept->facts.name = "";
+    }
     if (differ(kept->secondary, other->secondary) || differ(kept->vendor, other->vendor) ||
         differ(pci_kind_of(kept->class_code, 0), pci_kind_of(other->class_code, 0)) ||
         differ(kept->facts.acs, other->facts.acs))

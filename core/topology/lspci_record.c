@@ -83,7 +83,7 @@ int lspci_set_buses(struct pci_function *bridge, uint64_t secondary, uint64_t su
 
 static void read_numa_node(struct lspci_record *record, const char *text)
 {
-    if (text && *text >= '0' && *text <= '9')
+    if (text && *text >= '0' && *text <= '9' && record->function->facts.numa_node < 0)
         record->function->facts.numa_node = (int32_t)min_u64(strtoull(text, NULL, 10), INT32_MAX);
 }
 
@@ -103,13 +103,29 @@ static void read_region(struct lspci_record *record, const char *text)
 {
     static const char units[] = "KMGT";
     const char *size = text_past(text, "[size=");
-    if (record->in_capabilities || !size || !strstr(text, ", prefetchable"))
+    if (record->in_capabilities || strstr(text, "I/O ports") || strstr(text, "non-prefetchable"))
         return;
+    /* A mailer wraps the longest line first, and that may be the largest BAR's. */
+    record->lacks_a_bar |= !size;
+    if (record->lacks_a_bar) {
+        record->function->facts.bar_bytes = 0;
+        return;
+    }
     char *end = NULL;
     const uint64_t number = strtoull(size, &end, 10);
     const char *unit = *end ? strchr(units, *end) : NULL;
     const uint64_t bytes = unit ? number << (10 * (unit - units + 1)) : number;
     record->function->facts.bar_bytes = max_u64(record->function->facts.bar_bytes, bytes);
+}
+
+static void read_numbered_region(struct lspci_record *record, const char *text)
+{
+    if (!record->in_capabilities && *text <= record->last_region) {
+        record->lacks_a_bar = true;
+        record->function->facts.bar_bytes = 0;
+    }
+    record->last_region = *text;
+    read_region(record, text);
 }
 
 static enum pci_role role_in(const char *text)
@@ -137,7 +153,7 @@ static void read_capability(struct lspci_record *record, const char *text)
     record->in_capabilities = true;
     if (!pci_scan_hex(text_after(text, "["), 2, 3, &offset) || record->has_acs)
         return;
-    if (strstr(text, "] Express "))
+    if (strstr(text, "] Express ") && !function->role)
         function->role = role_in(text);
     record->has_acs = strstr(text, "] Access Control") != NULL;
     const bool seen_enough = offset >= 0x100 || function->role == PCI_ROLE_UNKNOWN;
@@ -145,24 +161,59 @@ static void read_capability(struct lspci_record *record, const char *text)
         seen_enough && !record->has_acs ? INTEROP_ACS_DIRECT : INTEROP_ACS_UNKNOWN;
 }
 
+static enum interop_acs acs_in(const char *text)
+{
+    if (strstr(text, "ReqRedir+") || strstr(text, "CmpltRedir+") || strstr(text, "EgressCtrl+"))
+        return INTEROP_ACS_REDIRECTED;
+    return strstr(text, "EgressCtrl-") ? INTEROP_ACS_DIRECT : INTEROP_ACS_UNKNOWN;
+}
+
+/* Many functions have no such line, so in filtered text even the first may be another's. */
 static void read_acs_control(struct lspci_record *record, const char *text)
 {
+    if (!record->has_acs && !record->has_control) {
+        record->function->facts.acs = INTEROP_ACS_UNKNOWN;
+        return;
+    }
     record->has_acs = true;
-    if (strstr(text, "ReqRedir+") || strstr(text, "CmpltRedir+") || strstr(text, "EgressCtrl+"))
-        record->function->facts.acs = INTEROP_ACS_REDIRECTED;
-    else if (strstr(text, "EgressCtrl-") && record->function->facts.acs != INTEROP_ACS_REDIRECTED)
-        record->function->facts.acs = INTEROP_ACS_DIRECT;
+    if (record->function->facts.acs == INTEROP_ACS_REDIRECTED)
+        return;
+    record->function->facts.acs = acs_in(text);
+    if (record->function->facts.acs == INTEROP_ACS_UNKNOWN)
+        snprintf(record->wrapped_acs, sizeof record->wrapped_acs, "%s", text);
+}
+
+/* The line is over 80 columns, so mailers and terminals break it, even within a word. */
+static void read_rest_of_acs(struct lspci_record *record, const char *line)
+{
+    char whole[2 * sizeof record->wrapped_acs];
+    snprintf(whole, sizeof whole, "%s%.100s", record->wrapped_acs, line);
+    record->wrapped_acs[0] = '\0';
+    if (!strchr(line, ':'))
+        record->function->facts.acs = acs_in(whole);
 }
 
 static void read_link_capability(struct lspci_record *record, const char *text)
 {
-    record->function->facts.max_link_width = link_parse_width(text_past(text, "Width x"));
+    if (!record->function->facts.max_link_width)
+        record->function->facts.max_link_width = link_parse_width(text_past(text, "Width x"));
 }
 
 static void read_link_status(struct lspci_record *record, const char *text)
 {
+    if (record->function->facts.link_width)
+        return;
     record->function->facts.link_width = link_parse_width(text_past(text, "Width x"));
     record->function->facts.link_gigatransfers = link_parse_speed(text_past(text, "Speed "));
+}
+
+static int refuse_second(const char *key, const struct pci_function *function,
+                         struct interop_error *error)
+{
+    return error_set(error, -EINVAL,
+                     "a second `%s` line for %s, so a line that names a function is missing; give "
+                     "the unedited output of " LSPCI_COMMANDS,
+                     key, function->address);
 }
 
 static int read_buses(struct pci_function *function, const char *text, struct interop_error *error)
@@ -173,28 +224,20 @@ static int read_buses(struct pci_function *function, const char *text, struct in
         !pci_scan_hex(text_past(text, "subordinate="), 2, 2, &subordinate))
         return 0;
     if (function->secondary && function->secondary != secondary)
-        return error_set(error, -EINVAL,
-                         "a second `Bus:` line for %s, so a line that names a function is "
-                         "missing; give the unedited output of " LSPCI_COMMANDS,
-                         function->address);
+        return refuse_second("Bus:", function, error);
     return lspci_set_buses(function, secondary, subordinate, error);
 }
 
-int lspci_read_detail(struct arena *arena, struct lspci_record *record, const char *line,
-                      struct interop_error *error)
+static void read_fact(struct lspci_record *record, const char *line)
 {
     static const struct {
         const char *key;
         void (*read)(struct lspci_record *record, const char *text);
     } details[] = {
-        {"Capabilities: ", read_capability},
-        {"ACSCtl:", read_acs_control},
-        {"LnkCap:", read_link_capability},
-        {"LnkSta:", read_link_status},
-        {"NUMA node: ", read_numa_node},
-        {"Flags: ", read_flags},
-        {"Region ", read_region},
-        {"Memory at ", read_region},
+        {"Capabilities: ", read_capability}, {"ACSCtl:", read_acs_control},
+        {"LnkCap:", read_link_capability},   {"LnkSta:", read_link_status},
+        {"NUMA node: ", read_numa_node},     {"Flags: ", read_flags},
+        {"Region ", read_numbered_region},   {"Memory at ", read_region},
         {"Status: ", read_status},
     };
     for (size_t i = 0; i < COUNT_OF(details); i++) {
@@ -202,8 +245,35 @@ int lspci_read_detail(struct arena *arena, struct lspci_record *record, const ch
         if (text)
             details[i].read(record, text);
     }
+}
+
+int lspci_read_detail(struct arena *arena, struct lspci_record *record, const char *line,
+                      struct interop_error *error)
+{
+    struct pci_function *function = record->function;
+    const bool is_control = text_after(line, "Control: I/O") != NULL;
+    if (is_control && record->has_control)
+        return refuse_second("Control:", function, error);
+    record->has_control |= is_control;
+    if (*record->wrapped_acs && *line)
+        read_rest_of_acs(record, line);
+    read_fact(record, line);
     const char *driver = text_after(line, "Kernel driver in use: ");
-    if (driver && !*record->function->facts.driver)
-        record->function->facts.driver = arena_text(arena, driver);
-    return text_after(line, "Bus: ") ? read_buses(record->function, line, error) : 0;
+    record->has_end |= driver != NULL;
+    if (driver && !*function->facts.driver)
+        function->facts.driver = arena_text(arena, driver);
+    const bool may_be_bridge = pci_kind_of(function->class_code, 0) == INTEROP_DEVICE_OTHER;
+    return may_be_bridge && text_after(line, "Bus: ") ? read_buses(function, line, error) : 0;
+}
+
+void lspci_cut_record(struct lspci_record *record)
+{
+    struct pci_function *function = record->function;
+    record->function = NULL;
+    if (!function || record->has_end)
+        return;
+    if (!record->in_capabilities)
+        function->facts.bar_bytes = 0;
+    else if (!record->has_acs && function->class_code == PCI_CLASS_BRIDGE)
+        function->facts.acs = INTEROP_ACS_UNKNOWN;
 }

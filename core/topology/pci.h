@@ -10,6 +10,7 @@
 #define PCI_ADDRESS_SIZE sizeof "ffffffff:ff:1f.7"
 #define PCI_CLASS_HOST_BRIDGE 0x0600
 #define PCI_CLASS_BRIDGE 0x0604
+#define PCI_CLASS_OTHER 0xff00 /* named in a text, and of no interest */
 #define PCI_VENDOR_NVIDIA 0x10de
 
 /* The PCI Express capability's device type, plus one. */

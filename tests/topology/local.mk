@@ -1,5 +1,6 @@
 TOPOLOGY_SCRIPT_TESTS = \
 	tests/topology/test-command.py \
+	tests/topology/test-excerpts.py \
 	tests/topology/test-findings.py \
 	tests/topology/test-real-machines.py \
 	tests/topology/test-rungs.py \
