@@ -1,0 +1,202 @@
+/* SPDX-License-Identifier: MIT */
+#include "roce/resident_relay.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/macros.h"
+#include "base/thread.h"
+#include "roce/intake.h"
+#include "roce/judge.h"
+
+#include <sched.h>
+
+#define POLL_MS 2U
+#define HEARTBEAT_NS (20 * NS_PER_MS)
+/* How long packets may be left in the transport's queue for a workload that is a little late. */
+#define GRACE_NS (50 * NS_PER_MS)
+#define SPIN_NS 200000U
+#define NAP_NS 50000U
+
+void resident_pause(uint64_t since_ns)
+{
+    if (clock_now_ns() - since_ns < SPIN_NS)
+        sched_yield();
+    else
+        clock_sleep_ns(NAP_NS);
+}
+
+static bool goes_on(struct relay *relay)
+{
+    uint32_t *heartbeat = &relay->queue->shared->control.heartbeat;
+    const uint32_t beat = (uint32_t)(clock_now_ns() / HEARTBEAT_NS);
+    if (SHARED_LOAD(*heartbeat) != beat)
+        SHARED_STORE(*heartbeat, beat);
+    return !atomic_load(&relay->is_stopping);
+}
+
+/* Otherwise nothing lands but inside the transport's next(). */
+static bool lands_by_itself(const struct relay *relay)
+{
+    return !relay->receiver->transport.page_epoch;
+}
+
+static uint32_t lifetime(const struct relay *relay)
+{
+    return (uint32_t)max_u64(relay->receiver->ring.geometry.pages - 1, 1);
+}
+
+static int pull(struct relay *relay, uint32_t timeout_ms)
+{
+    struct interop_arrival *last = &relay->backlog[(relay->first + relay->count) % RELAY_BACKLOG];
+    const int status = receiver_next(relay->receiver, timeout_ms, last, &relay->failure);
+    relay->count += status == 0;
+    return status;
+}
+
+/* Learns whether the NIC has come round to the page of the backlog's first frame. */
+static int look_ahead(struct relay *relay, bool *is_overtaken)
+{
+    int status = 0;
+    while (status == 0 && lands_by_itself(relay) && relay->count < RELAY_BACKLOG)
+        status = pull(relay, 0);
+    *is_overtaken = relay->count > lifetime(relay);
+    return status == -ETIMEDOUT ? 0 : status;
+}
+
+static bool packets_can_wait(struct interop_roce_receiver *receiver)
+{
+    struct interop_transport_status status;
+    receiver_lock_link(receiver);
+    receiver_status(receiver, &status);
+    pthread_mutex_unlock(&receiver->link_mutex);
+    return status.can_wait;
+}
+
+static bool has_finished(const struct relay *relay, uint64_t entries)
+{
+    return SHARED_LOAD(relay->queue->shared->report.counts.finished) >= entries;
+}
+
+/* In order, and where it loses nothing, gives the GPU time to finish with so many entries. */
+static void wait_for_gpu(struct relay *relay, uint64_t entries)
+{
+    const uint64_t since = clock_now_ns();
+    if (lands_by_itself(relay) || relay->receiver->request.mode != INTEROP_ROCE_IN_ORDER)
+        return;
+    if (has_finished(relay, relay->queue->posted))
+        relay->gpu_is_away = false;
+    while (!relay->gpu_is_away && !has_finished(relay, entries) && goes_on(relay) &&
+           packets_can_wait(relay->receiver)) {
+        relay->gpu_is_away = clock_now_ns() - since > GRACE_NS;
+        resident_pause(since);
+    }
+}
+
+static int post(struct relay *relay, enum interop_entry_opcode opcode, uint32_t immediate,
+                uint32_t length)
+{
+    for (const uint64_t since = clock_now_ns(); !resident_queue_has_room(relay->queue);) {
+        if (!goes_on(relay))
+            return -ESHUTDOWN;
+        resident_pause(since);
+    }
+    resident_queue_post(relay->queue, opcode, immediate, length);
+    return 0;
+}
+
+/* The GPU must hear that a page is lost before the first byte of it changes. */
+static int publish(struct relay *relay, uint32_t page)
+{
+    const uint64_t through = relay->posted_through[page];
+    int status = 0;
+    wait_for_gpu(relay, through);
+    if (!has_finished(relay, through))
+        status =
+            post(relay, INTEROP_ENTRY_RECALL, (uint32_t)(relay->queue->posted + 1 - through), 0);
+    return status ? status : ring_publish(&relay->receiver->ring, page, &relay->failure);
+}
+
+static void note_for_diagnosis(struct interop_roce_receiver *receiver, const struct ending *ending)
+{
+    pthread_mutex_lock(&receiver->mutex);
+    receiver->intake->ledger.flaw = ending->flaw;
+    receiver->intake->ledger.flawed_length = ending->metadata.bytes_written;
+    pthread_mutex_unlock(&receiver->mutex);
+}
+
+/* A frame that is known to be bad is not worth its copy. */
+static int bring_copy(struct relay *relay, struct interop_arrival *arrival, bool *is_overtaken)
+{
+    struct ending ending;
+    int status = judge_ending(&relay->receiver->ring, arrival, &ending, &relay->failure);
+    if (status != 0)
+        return status;
+    if (ending.flaw == FLAW_METADATA_REPLACED) {
+        *is_overtaken = true;
+    } else if (ending.flaw) {
+        note_for_diagnosis(relay->receiver, &ending);
+        arrival->length = 0;
+    } else {
+        status = publish(relay, ending.page);
+        relay->posted_through[ending.page] = relay->queue->posted + 1;
+    }
+    return status || *is_overtaken ? status : look_ahead(relay, is_overtaken);
+}
+
+static int forward(struct relay *relay)
+{
+    const struct ring *ring = &relay->receiver->ring;
+    struct interop_arrival arrival = relay->backlog[relay->first];
+    bool is_overtaken = false;
+    int status = look_ahead(relay, &is_overtaken);
+    if (status == 0 && !is_overtaken)
+        status = ring->bounce.memory ? bring_copy(relay, &arrival, &is_overtaken)
+                                     : memory_flush(ring->frames.memory, &relay->failure);
+    if (status != 0)
+        return status;
+    if (relay->queue->posted >= lifetime(relay))
+        wait_for_gpu(relay, relay->queue->posted + 1 - lifetime(relay));
+    status = post(relay, is_overtaken ? INTEROP_ENTRY_OVERTAKEN : INTEROP_ENTRY_WRITE_IMMEDIATE,
+                  arrival.immediate, arrival.length);
+    if (status == 0) {
+        relay->first = (relay->first + 1) % RELAY_BACKLOG;
+        relay->count--;
+    }
+    return status;
+}
+
+static void *run(void *context)
+{
+    struct relay *relay = context;
+    int status = 0;
+    while (status == 0 && goes_on(relay)) {
+        if (relay->queue->is_native)
+            clock_sleep_ns(POLL_MS * NS_PER_MS);
+        else if (relay->count > 0)
+            status = forward(relay);
+        else if ((status = pull(relay, POLL_MS)) == -ETIMEDOUT)
+            status = 0;
+    }
+    if (status != 0 && status != -ESHUTDOWN) {
+        atomic_store(&relay->has_failed, true);
+        SHARED_STORE(relay->queue->shared->control.stop, 1);
+    }
+    return NULL;
+}
+
+int relay_start(struct relay *relay, struct interop_error *error)
+{
+    atomic_store(&relay->is_stopping, false);
+    atomic_store(&relay->has_failed, false);
+    return thread_start(&relay->thread, "interop-relay", run, relay, error);
+}
+
+void relay_ask_to_stop(struct relay *relay)
+{
+    atomic_store(&relay->is_stopping, true);
+}
+
+void relay_join(struct relay *relay)
+{
+    pthread_join(relay->thread, NULL);
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The thread beside a resident loop. It keeps the heartbeat, and unless the GPU polls the NIC's own
+ * queue, it plays the NIC: it brings each frame into the GPU's memory and writes its entry.
+ */
+#ifndef CORE_ROCE_RESIDENT_RELAY_H
+#define CORE_ROCE_RESIDENT_RELAY_H
+
+#include "roce/resident_queue.h"
+
+#include <stdatomic.h>
+
+#define RELAY_BACKLOG (2 * INTEROP_ROCE_MAX_PAGES)
+
+/* It starts zeroed, but for its first two members. */
+struct relay {
+    struct interop_roce_receiver *receiver;
+    struct resident_queue *queue;
+    pthread_t thread;
+    atomic_bool is_stopping;
+    atomic_bool has_failed; /* then it has stopped the loop, and `failure` says why */
+    struct interop_error failure;
+
+    bool gpu_is_away;
+    uint32_t first, count;
+    struct interop_arrival backlog[RELAY_BACKLOG];
+    uint64_t posted_through[INTEROP_ROCE_MAX_PAGES]; /* the count after each page's last entry */
+};
+
+int relay_start(struct relay *relay, struct interop_error *error);
+/* Ask first, and join later. */
+void relay_ask_to_stop(struct relay *relay);
+void relay_join(struct relay *relay);
+
+/* Between two looks at what the GPU writes: yields at first, and sleeps in a longer wait. */
+void resident_pause(uint64_t since_ns);
+
+#endif
