@@ -20,7 +20,7 @@ struct interop_roce_resident {
     pthread_mutex_t mutex; /* serialises the loop's hooks, and guards the relay's start */
     bool is_started;
     struct resident_queue queue;
-    struct relay relay;
+    struct resident_relay relay;
 
     struct interop_frame frame; /* the one that is lent */
     bool is_held;

@@ -25,7 +25,7 @@ void resident_pause(uint64_t since_ns)
         clock_sleep_ns(NAP_NS);
 }
 
-static bool goes_on(struct relay *relay)
+static bool goes_on(struct resident_relay *relay)
 {
     uint32_t *heartbeat = &relay->queue->shared->control.heartbeat;
     const uint32_t beat = (uint32_t)(clock_now_ns() / HEARTBEAT_NS);
@@ -35,17 +35,17 @@ static bool goes_on(struct relay *relay)
 }
 
 /* Otherwise nothing lands but inside the transport's next(). */
-static bool lands_by_itself(const struct relay *relay)
+static bool lands_by_itself(const struct resident_relay *relay)
 {
     return !relay->receiver->transport.page_epoch;
 }
 
-static uint32_t lifetime(const struct relay *relay)
+static uint32_t lifetime(const struct resident_relay *relay)
 {
     return (uint32_t)max_u64(relay->receiver->ring.geometry.pages - 1, 1);
 }
 
-static int pull(struct relay *relay, uint32_t timeout_ms)
+static int pull(struct resident_relay *relay, uint32_t timeout_ms)
 {
     struct interop_arrival *last = &relay->backlog[(relay->first + relay->count) % RELAY_BACKLOG];
     const int status = receiver_next(relay->receiver, timeout_ms, last, &relay->failure);
@@ -54,7 +54,7 @@ static int pull(struct relay *relay, uint32_t timeout_ms)
 }
 
 /* Learns whether the NIC has come round to the page of the backlog's first frame. */
-static int look_ahead(struct relay *relay, bool *is_overtaken)
+static int look_ahead(struct resident_relay *relay, bool *is_overtaken)
 {
     int status = 0;
     while (status == 0 && lands_by_itself(relay) && relay->count < RELAY_BACKLOG)
@@ -72,13 +72,13 @@ static bool packets_can_wait(struct interop_roce_receiver *receiver)
     return status.can_wait;
 }
 
-static bool has_finished(const struct relay *relay, uint64_t entries)
+static bool has_finished(const struct resident_relay *relay, uint64_t entries)
 {
     return SHARED_LOAD(relay->queue->shared->report.counts.finished) >= entries;
 }
 
 /* In order, and where it loses nothing, gives the GPU time to finish with so many entries. */
-static void wait_for_gpu(struct relay *relay, uint64_t entries)
+static void wait_for_gpu(struct resident_relay *relay, uint64_t entries)
 {
     const uint64_t since = clock_now_ns();
     if (lands_by_itself(relay) || relay->receiver->request.mode != INTEROP_ROCE_IN_ORDER)
@@ -92,7 +92,7 @@ static void wait_for_gpu(struct relay *relay, uint64_t entries)
     }
 }
 
-static int post(struct relay *relay, enum interop_entry_opcode opcode, uint32_t immediate,
+static int post(struct resident_relay *relay, enum interop_entry_opcode opcode, uint32_t immediate,
                 uint32_t length)
 {
     for (const uint64_t since = clock_now_ns(); !resident_queue_has_room(relay->queue);) {
@@ -105,7 +105,7 @@ static int post(struct relay *relay, enum interop_entry_opcode opcode, uint32_t 
 }
 
 /* The GPU must hear that a page is lost before the first byte of it changes. */
-static int publish(struct relay *relay, uint32_t page)
+static int publish(struct resident_relay *relay, uint32_t page)
 {
     const uint64_t through = relay->posted_through[page];
     int status = 0;
@@ -125,7 +125,8 @@ static void note_for_diagnosis(struct interop_roce_receiver *receiver, const str
 }
 
 /* A frame that is known to be bad is not worth its copy. */
-static int bring_copy(struct relay *relay, struct interop_arrival *arrival, bool *is_overtaken)
+static int bring_copy(struct resident_relay *relay, struct interop_arrival *arrival,
+                      bool *is_overtaken)
 {
     struct ending ending;
     int status = judge_ending(&relay->receiver->ring, arrival, &ending, &relay->failure);
@@ -143,7 +144,7 @@ static int bring_copy(struct relay *relay, struct interop_arrival *arrival, bool
     return status || *is_overtaken ? status : look_ahead(relay, is_overtaken);
 }
 
-static int forward(struct relay *relay)
+static int forward(struct resident_relay *relay)
 {
     const struct ring *ring = &relay->receiver->ring;
     struct interop_arrival arrival = relay->backlog[relay->first];
@@ -167,7 +168,7 @@ static int forward(struct relay *relay)
 
 static void *run(void *context)
 {
-    struct relay *relay = context;
+    struct resident_relay *relay = context;
     int status = 0;
     while (status == 0 && goes_on(relay)) {
         if (relay->queue->is_native)
@@ -184,19 +185,19 @@ static void *run(void *context)
     return NULL;
 }
 
-int relay_start(struct relay *relay, struct interop_error *error)
+int resident_relay_start(struct resident_relay *relay, struct interop_error *error)
 {
     atomic_store(&relay->is_stopping, false);
     atomic_store(&relay->has_failed, false);
     return thread_start(&relay->thread, "interop-relay", run, relay, error);
 }
 
-void relay_ask_to_stop(struct relay *relay)
+void resident_relay_ask_to_stop(struct resident_relay *relay)
 {
     atomic_store(&relay->is_stopping, true);
 }
 
-void relay_join(struct relay *relay)
+void resident_relay_join(struct resident_relay *relay)
 {
     pthread_join(relay->thread, NULL);
 }

@@ -13,7 +13,7 @@
 #define RELAY_BACKLOG (2 * INTEROP_ROCE_MAX_PAGES)
 
 /* It starts zeroed, but for its first two members. */
-struct relay {
+struct resident_relay {
     struct interop_roce_receiver *receiver;
     struct resident_queue *queue;
     pthread_t thread;
@@ -27,10 +27,10 @@ struct relay {
     uint64_t posted_through[INTEROP_ROCE_MAX_PAGES]; /* the count after each page's last entry */
 };
 
-int relay_start(struct relay *relay, struct interop_error *error);
+int resident_relay_start(struct resident_relay *relay, struct interop_error *error);
 /* Ask first, and join later. */
-void relay_ask_to_stop(struct relay *relay);
-void relay_join(struct relay *relay);
+void resident_relay_ask_to_stop(struct resident_relay *relay);
+void resident_relay_join(struct resident_relay *relay);
 
 /* Between two looks at what the GPU writes: yields at first, and sleeps in a longer wait. */
 void resident_pause(uint64_t since_ns);

@@ -78,13 +78,13 @@ int interop_roce_resident_wait(struct interop_roce_resident *resident, uint32_t 
 static int launch(struct interop_roce_resident *resident, struct interop_error *error)
 {
     SHARED_STORE(resident->queue.shared->control.stop, 0);
-    int status = relay_start(&resident->relay, error);
+    int status = resident_relay_start(&resident->relay, error);
     if (status != 0)
         return status;
     status = CALL_HOOK(error, &resident->ops, launch, resident->loop);
     if (status != 0) {
-        relay_ask_to_stop(&resident->relay);
-        relay_join(&resident->relay);
+        resident_relay_ask_to_stop(&resident->relay);
+        resident_relay_join(&resident->relay);
     }
     return status;
 }
@@ -112,8 +112,8 @@ int interop_roce_resident_stop(struct interop_roce_resident *resident, struct in
     if (resident->is_started) {
         receiver_stop_sensor(resident->receiver);
         SHARED_STORE(resident->queue.shared->control.stop, 1);
-        relay_ask_to_stop(&resident->relay);
-        relay_join(&resident->relay);
+        resident_relay_ask_to_stop(&resident->relay);
+        resident_relay_join(&resident->relay);
         resident->is_started = false;
     }
     const int status = interop_roce_resident_wait(resident, patience_ms(resident), error);

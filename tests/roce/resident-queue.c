@@ -1,0 +1,290 @@
+/* SPDX-License-Identifier: MIT */
+/* What the loop makes of a queue's entries and of the frames behind them, on every route. */
+#include "roce/resident-rig.h"
+
+#include <endian.h>
+#include <errno.h>
+
+#define PACKETS ((FRAME_SIZE + NIC_PACKET - 1) / NIC_PACKET)
+
+static void send_damaged(struct nic_damage damage)
+{
+    nic_land(&nic, damage);
+    if (!damage.loses_end)
+        nic_complete(&nic);
+}
+
+static void pass_next(void)
+{
+    nic_send(&nic, 1);
+    rig_pass(nic.number - 1);
+}
+
+/* Has the loop look at whatever waits. */
+static void assert_nothing_is_ready(uint64_t frames)
+{
+    const struct interop_frame *frame = NULL;
+    struct interop_roce_stats stats;
+    ck_assert_int_eq(interop_roce_resident_acquire(resident, 0, &frame, &error), -ETIMEDOUT);
+    WAIT_UNTIL((stats = rig_stats()).frames == frames && stats.waiting == 0);
+    ck_assert_int_eq(interop_roce_resident_acquire(resident, 0, &frame, &error), -ETIMEDOUT);
+}
+
+static void send_and_wait(uint32_t frames)
+{
+    for (uint32_t i = 0; i < frames; i++) {
+        nic_send(&nic, 1);
+        WAIT_UNTIL(rig_stats().frames == nic.number);
+    }
+}
+
+START_TEST(frames_pass_lap_after_lap_in_both_layouts)
+{
+    request.layout = _i / NIC_ROUTE_COUNT ? INTEROP_ROCE_PAGE_8_BITS : INTEROP_ROCE_PAGE_12_BITS;
+    request.pages = 2;
+    rig_start(_i % NIC_ROUTE_COUNT);
+    const uint32_t frames = nic.route == NIC_RELAYED ? 300 : 3 * NIC_ENTRIES;
+    for (uint32_t i = 0; i < frames; i++)
+        pass_next();
+    assert_nothing_is_ready(frames);
+    rig_assert_counts(frames, 0, 0, 0);
+}
+END_TEST
+
+START_TEST(the_doorbells_follow_what_was_consumed)
+{
+    rig_start(_i);
+    assert_contains(interop_roce_resident_describe(resident), "polls the NIC's own queue");
+    assert_contains(interop_roce_resident_describe(resident), "has not met the hardware");
+    for (uint32_t i = 0; i < NIC_ENTRIES + 3; i++) {
+        pass_next();
+        ck_assert_uint_eq(be32toh(SHARED_LOAD(*nic.queue.completion_doorbell)),
+                          nic.written & 0xffffff);
+        ck_assert_uint_eq(be32toh(SHARED_LOAD(*nic.queue.receive_doorbell)),
+                          (nic.written + NIC_RECEIVES) & 0xffff);
+    }
+}
+END_TEST
+
+START_TEST(an_error_entry_ends_the_loop_with_its_syndrome)
+{
+    rig_start(_i);
+    pass_next();
+    nic_post(&nic, 14, 0);
+    ck_assert_int_eq(interop_roce_resident_wait(resident, PATIENCE_MS, &error), -EIO);
+    assert_contains(error.message, "syndrome 0x13, vendor syndrome 0x88");
+    rig_assert_counts(1, 0, 0, 0);
+}
+END_TEST
+
+START_TEST(repeats_and_foreign_entries_are_no_frames)
+{
+    rig_start(NIC_NATIVE);
+    pass_next();
+    nic_complete(&nic);
+    nic_post(&nic, 3, 1); /* a send with immediate */
+    nic_post(&nic, 1, 4); /* there is no such page */
+    pass_next();
+    rig_assert_counts(2, 1, 0, 0);
+}
+END_TEST
+
+START_TEST(the_loss_of_any_packet_is_seen)
+{
+    rig_start(_i);
+    for (uint64_t packet = 1; packet <= PACKETS; packet++) {
+        pass_next();
+        pass_next();
+        send_damaged((struct nic_damage){.lost_packet = packet});
+        assert_nothing_is_ready(nic.number);
+    }
+    send_damaged((struct nic_damage){.short_by = 1});
+    pass_next();
+    rig_assert_counts(2 * PACKETS + 1, PACKETS + 1, 0, 0);
+}
+END_TEST
+
+/* More canaries than the kernel's threads take in one round. */
+START_TEST(a_loss_in_a_large_frame_is_seen)
+{
+    static const uint64_t packets[] = {480, 481, 3840, 3841, 4100};
+    request.format.size = UINT64_C(4100) * NIC_PACKET;
+    request.pages = 2;
+    rig_start(_i ? NIC_BOUNCED : NIC_NATIVE);
+    for (size_t i = 0; i < sizeof packets / sizeof *packets; i++) {
+        pass_next();
+        pass_next();
+        send_damaged((struct nic_damage){.lost_packet = packets[i]});
+        assert_nothing_is_ready(nic.number);
+    }
+}
+END_TEST
+
+START_TEST(a_frame_with_no_end_cannot_fill_a_later_hole)
+{
+    rig_start(_i);
+    pass_next();
+    send_damaged((struct nic_damage){.loses_end = true});
+    for (uint32_t i = 1; i < request.pages; i++)
+        pass_next();
+    send_damaged((struct nic_damage){.lost_packet = 3});
+    assert_nothing_is_ready(nic.number);
+    rig_assert_counts(request.pages, 2, 0, 0);
+}
+END_TEST
+
+START_TEST(no_page_is_trusted_after_a_silent_lap)
+{
+    rig_start(_i);
+    pass_next();
+    for (uint32_t i = 0; i < request.pages; i++)
+        send_damaged((struct nic_damage){.loses_end = true});
+    for (uint32_t i = 0; i < request.pages; i++) {
+        send_damaged((struct nic_damage){.lost_packet = 3});
+        assert_nothing_is_ready(nic.number);
+    }
+    pass_next();
+    rig_assert_counts(2, 2 * request.pages - 1, 1, 0);
+}
+END_TEST
+
+START_TEST(a_restarted_sender_is_followed)
+{
+    rig_start(_i);
+    pass_next();
+    pass_next();
+    send_damaged((struct nic_damage){.loses_end = true});
+    nic.number = nic.psn = nic.page = 0;
+    nic_send(&nic, 1);
+    assert_nothing_is_ready(3);
+    for (uint32_t i = 0; i < request.pages; i++)
+        pass_next();
+}
+END_TEST
+
+START_TEST(a_held_page_is_lost_after_pages_minus_one_frames)
+{
+    const uint32_t later = request.pages - 2 + (uint32_t)_i / NIC_ROUTE_COUNT % 2;
+    request.flags |= _i >= 2 * NIC_ROUTE_COUNT ? INTEROP_ROCE_NO_CANARIES : 0;
+    rig_start(_i % NIC_ROUTE_COUNT);
+    nic_send(&nic, 1);
+    const struct interop_frame *frame = rig_acquire(0);
+    send_and_wait(later);
+    ck_assert_int_eq(interop_roce_resident_release(resident, frame, &error),
+                     later == request.pages - 1 ? -ESTALE : 0);
+    for (uint32_t i = 1; i <= later; i++)
+        rig_pass(i);
+}
+END_TEST
+
+START_TEST(a_held_page_is_lost_to_frames_with_no_end)
+{
+    rig_start(_i);
+    nic_send(&nic, 1);
+    const struct interop_frame *frame = rig_acquire(0);
+    for (uint32_t i = 0; i < request.pages; i++)
+        send_damaged((struct nic_damage){.loses_end = true});
+    ck_assert_int_eq(interop_roce_resident_release(resident, frame, &error), -ESTALE);
+    rig_assert_counts(0, 0, 1, 0);
+}
+END_TEST
+
+START_TEST(frames_that_wait_too_long_are_never_ready)
+{
+    rig_start(_i);
+    send_and_wait(7);
+    for (uint64_t number = 4; number < 7; number++)
+        rig_pass(number);
+    rig_assert_counts(3, 0, 4, 0);
+}
+END_TEST
+
+START_TEST(newest_only_drops_the_rest)
+{
+    request.mode = INTEROP_ROCE_NEWEST_ONLY;
+    rig_start(_i);
+    send_and_wait(6);
+    rig_pass(5);
+    rig_assert_counts(1, 0, 0, 5);
+}
+END_TEST
+
+START_TEST(a_page_with_newer_metadata_is_never_ready)
+{
+    request.flags |= INTEROP_ROCE_NO_CANARIES;
+    rig_start(_i);
+    nic_land(&nic, (struct nic_damage){0});
+    const uint32_t first = nic.immediate;
+    for (uint32_t i = 0; i < request.pages; i++)
+        nic_land(&nic, (struct nic_damage){0});
+    nic.immediate = first;
+    nic_complete(&nic);
+    assert_nothing_is_ready(1);
+    rig_assert_counts(0, 0, 1, 0);
+}
+END_TEST
+
+START_TEST(a_queue_that_ran_full_vouches_for_nothing)
+{
+    request.flags |= INTEROP_ROCE_NO_CANARIES;
+    rig_start(_i);
+    assert_ok(interop_roce_resident_stop(resident, &error));
+    nic_send(&nic, NIC_RECEIVES);
+    for (uint32_t i = 0; i < request.pages; i++)
+        send_damaged((struct nic_damage){.loses_end = true});
+    assert_ok(interop_roce_resident_start(resident, &error));
+    assert_nothing_is_ready(NIC_RECEIVES);
+    pass_next();
+    rig_assert_counts(1, request.pages, NIC_RECEIVES, 0);
+}
+END_TEST
+
+START_TEST(seeded_damage_never_passes)
+{
+    uint64_t seed = (uint64_t)_i + 1;
+    wish.build = gpu_build;
+    rig_start(_i);
+    for (uint32_t i = 0; i < 600; i++) {
+        const uint64_t dice = test_random(&seed);
+        send_damaged((struct nic_damage){.lost_packet = dice % 5 ? 0 : 1 + dice / 64 % PACKETS,
+                                         .loses_end = dice % 7 == 0});
+        if (dice % 7 && dice % 13 == 0)
+            nic_complete(&nic);
+        if (dice % 7 && dice % 3)
+            clock_sleep_ns(300000);
+    }
+    WAIT_UNTIL((nic_send(&nic, 1), clock_sleep_ns(NS_PER_MS), SHARED_LOAD(tally->good) > 50));
+    assert_ok(interop_roce_resident_stop(resident, &error));
+    ck_assert_uint_eq(tally->corrupt, 0);
+    ck_assert_uint_eq(tally->good, rig_stats().delivered);
+    ck_assert_uint_le(rig_stats().frames, nic.number);
+}
+END_TEST
+
+void add_queue_tests(Suite *suite)
+{
+    TCase *tests = rig_case(suite, "queue");
+    tcase_add_loop_test(tests, frames_pass_lap_after_lap_in_both_layouts, 0, NIC_ROUTE_COUNT + 1);
+    tcase_add_loop_test(tests, the_doorbells_follow_what_was_consumed, 0, NIC_RELAYED);
+    tcase_add_loop_test(tests, an_error_entry_ends_the_loop_with_its_syndrome, 0, NIC_RELAYED);
+    tcase_add_test(tests, repeats_and_foreign_entries_are_no_frames);
+    tcase_add_loop_test(tests, the_loss_of_any_packet_is_seen, 0, NIC_ROUTE_COUNT);
+    tcase_add_loop_test(tests, a_loss_in_a_large_frame_is_seen, 0, 2);
+    tcase_add_loop_test(tests, a_frame_with_no_end_cannot_fill_a_later_hole, 0, NIC_ROUTE_COUNT);
+    tcase_add_loop_test(tests, no_page_is_trusted_after_a_silent_lap, 0, NIC_ROUTE_COUNT);
+    tcase_add_loop_test(tests, a_restarted_sender_is_followed, 0, NIC_ROUTE_COUNT);
+    tcase_add_loop_test(tests, a_held_page_is_lost_after_pages_minus_one_frames, 0,
+                        4 * NIC_ROUTE_COUNT);
+    tcase_add_loop_test(tests, a_held_page_is_lost_to_frames_with_no_end, 0, NIC_ROUTE_COUNT);
+    tcase_add_loop_test(tests, frames_that_wait_too_long_are_never_ready, 0, NIC_ROUTE_COUNT);
+    tcase_add_loop_test(tests, newest_only_drops_the_rest, 0, NIC_ROUTE_COUNT);
+    tcase_add_loop_test(tests, a_page_with_newer_metadata_is_never_ready, 0, NIC_ROUTE_COUNT);
+    tcase_add_loop_test(tests, a_queue_that_ran_full_vouches_for_nothing, 0, NIC_RELAYED);
+    /* Its NIC races with the loop on purpose, as a real one does. */
+    tests = rig_case(suite, "racing");
+#ifndef __SANITIZE_THREAD__
+    tcase_add_loop_test(tests, seeded_damage_never_passes, 0, NIC_ROUTE_COUNT);
+#else
+    (void)seeded_damage_never_passes;
+#endif
+}
