@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+#include "conformance/rules.h"
+
+const struct rule conformance_rules[] = {
+    [RULE_LOADS] = {"loads", SCOPE_SUITE, NULL,
+                    "the file has the entry symbol, this ABI, and tables that are large enough to "
+                    "hold their required hooks"},
+    [RULE_STARTS] = {"starts", SCOPE_SUITE, NULL,
+                     "start() and list() succeed, or say that the driver or the device is missing"},
+    [RULE_NO_CRASH] = {"no-crash", SCOPE_SUITE, NULL, "no hook crashes or exits"},
+    [RULE_DEADLINES] = {"deadlines", SCOPE_SUITE, NULL,
+                        "every wait ends at the request's timeout_ms, with -ETIMEDOUT"},
+    [RULE_SILENCE] = {"silence", SCOPE_SUITE, NULL,
+                      "a plugin logs through the host; it neither prints nor handles signals"},
+
+    {"table-sizes", SCOPE_FILE, examine_table_sizes,
+     "each struct_size is the table's sizeof, and each table has its required hooks"},
+    {"listing", SCOPE_PLUGIN, examine_listing,
+     "list() gives the same valid entries each time, and writes nothing past struct_size"},
+    {"errors", SCOPE_PLUGIN, examine_errors,
+     "open() refuses an unknown name with a negative errno, through host->fail()"},
+    {"restart", SCOPE_PLUGIN, examine_restart,
+     "several instances can be alive at once, and stop() frees what start() took"},
+
+    {"memory-balance", SCOPE_MEMORY, examine_memory_balance,
+     "release(), unlock_host() and close() free what their counterparts took"},
+    {"memory-io", SCOPE_MEMORY, examine_memory_io,
+     "allocations are aligned, and read() and write() are exact at any offset and length"},
+    {"memory-pattern", SCOPE_MEMORY, examine_memory_pattern,
+     "fill() and compare() agree with <interop/pattern.h> on any span"},
+    {"queue", SCOPE_MEMORY, examine_queue,
+     "a stream works in order, and nothing passes a fence before it is signalled"},
+
+    /* First, or a device that close() leaves busy would pass for one that is in use. */
+    {"reopen", SCOPE_ROUTE, examine_reopen,
+     "a device can be opened again and again, and close() frees what open() took"},
+    {"pin-balance", SCOPE_ROUTE, examine_pin_balance, "unpin() frees what pin() took"},
+    {"honest-readback", SCOPE_ROUTE, examine_honest_readback,
+     "readback() returns what the device received, and never reads the source buffer"},
+    {"delivery", SCOPE_ROUTE, examine_delivery,
+     "transfer() moves every byte of the frame, and no other"},
+    {"odd-sizes", SCOPE_ROUTE, examine_odd_sizes,
+     "open() refuses or changes a frame size that the device cannot move exactly"},
+    {"odd-offsets", SCOPE_ROUTE, examine_odd_offsets,
+     "readback() is exact at any offset and length"},
+    {"dmabuf-offset", SCOPE_ROUTE, examine_dmabuf_offset,
+     "pin() honours dmabuf_offset, or refuses the region"},
+    {"flow", SCOPE_ROUTE, examine_flow,
+     "submitted frames complete in order, poll_fd() says when, and stop() ends the DMA"},
+    {0},
+};

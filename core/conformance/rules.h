@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/* The rules of the suite. Each function returns whether its rule was kept. */
+#ifndef CORE_CONFORMANCE_RULES_H
+#define CORE_CONFORMANCE_RULES_H
+
+#include "conformance/exam.h"
+
+enum rule_scope {
+    SCOPE_SUITE,  /* watched from outside, during every exam */
+    SCOPE_FILE,   /* needs the plugin loaded */
+    SCOPE_PLUGIN, /* needs it started */
+    SCOPE_MEMORY,
+    SCOPE_ROUTE,
+};
+
+struct rule {
+    const char *name; /* NULL ends the list */
+    enum rule_scope scope;
+    bool (*examine)(struct exam *exam);
+    const char *demand;
+};
+
+/* The places of the rules of SCOPE_SUITE. */
+enum {
+    RULE_LOADS,
+    RULE_STARTS,
+    RULE_NO_CRASH,
+    RULE_DEADLINES,
+    RULE_SILENCE
+};
+
+/* In the order in which they run. */
+extern const struct rule conformance_rules[];
+
+bool examine_table_sizes(struct exam *exam);
+bool examine_listing(struct exam *exam);
+bool examine_errors(struct exam *exam);
+bool examine_restart(struct exam *exam);
+bool examine_memory_io(struct exam *exam);
+bool examine_memory_pattern(struct exam *exam);
+bool examine_memory_balance(struct exam *exam);
+bool examine_queue(struct exam *exam);
+bool examine_reopen(struct exam *exam);
+bool examine_pin_balance(struct exam *exam);
+bool examine_honest_readback(struct exam *exam);
+bool examine_delivery(struct exam *exam);
+bool examine_odd_sizes(struct exam *exam);
+bool examine_odd_offsets(struct exam *exam);
+bool examine_dmabuf_offset(struct exam *exam);
+bool examine_flow(struct exam *exam);
+
+#endif

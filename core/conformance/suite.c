@@ -1,0 +1,226 @@
+/* SPDX-License-Identifier: MIT */
+/* The suite's side of the worker: a passive survey finds the subjects, and each gets its exams. */
+#include "base/macros.h"
+#include "base/sized.h"
+#include "conformance/rules.h"
+#include "plugin/trust.h"
+#include "survey/survey.h"
+
+#include <string.h>
+
+#define DEFAULT_FORMAT "640x480:yuyv"
+
+struct suite {
+    struct interop_conformance_request request;
+    struct worker worker;
+    struct interop_error *error;
+    int status; /* once it is set, nothing more runs */
+    bool was_broken[RULE_SILENCE + 1];
+};
+
+static void tell(struct suite *suite, const char *subject, size_t rule,
+                 enum interop_check_result result, const char *reason)
+{
+    const struct interop_check check = {result, subject, conformance_rules[rule].name,
+                                        conformance_rules[rule].demand, reason};
+    if (rule < COUNT_OF(suite->was_broken) && result == INTEROP_CHECK_BROKEN)
+        suite->was_broken[rule] = true;
+    suite->request.report(suite->request.context, &check);
+}
+
+static void pass_over(const struct suite *suite, const char *subject, const char *reason)
+{
+    const struct interop_check check = {INTEROP_CHECK_NOT_RUN, subject, "", "", reason};
+    suite->request.report(suite->request.context, &check);
+}
+
+/* A plugin that prints does so in every exam, and is told once. */
+static void watch_silence(struct suite *suite, const char *subject,
+                          const struct worker_reply *reply)
+{
+    const uint32_t number = reply->result.exam_outcome.taken_signal;
+    char reason[TEXT_LINE_SIZE] = "";
+    if (number)
+        text_format(reason, sizeof reason, "it changed the handling of signal %u", number);
+    text_append(reason, sizeof reason, "; ", reply->what);
+    if (*reason && !suite->was_broken[RULE_SILENCE])
+        tell(suite, subject, RULE_SILENCE, INTEROP_CHECK_BROKEN, reason);
+}
+
+/* Returns whether the subject's other rules can still be tried. */
+static bool take_reply(struct suite *suite, const char *subject, size_t rule,
+                       const struct worker_reply *reply)
+{
+    const struct exam_outcome *outcome = &reply->result.exam_outcome;
+    char reason[TEXT_LINE_SIZE];
+    if (reply->fate != WORKER_ANSWERED) {
+        tell(suite, subject, reply->fate == WORKER_CRASHED ? RULE_NO_CRASH : RULE_DEADLINES,
+             INTEROP_CHECK_BROKEN, reply->what);
+        text_format(reason, sizeof reason, "the rules from %s on, since the worker was lost",
+                    conformance_rules[rule].name);
+        pass_over(suite, subject, reason);
+        return false;
+    }
+    watch_silence(suite, subject, reply);
+    text_clean(reason, sizeof reason, outcome->reason, sizeof outcome->reason);
+    if (outcome->out_of_reach)
+        pass_over(suite, subject, reason);
+    else if (outcome->result < EXAM_NOT_APPLICABLE)
+        tell(suite, subject, rule, (enum interop_check_result)outcome->result, reason);
+    /* What it leaked or left busy must not be blamed on the next rule. */
+    if (outcome->result == INTEROP_CHECK_BROKEN)
+        worker_stop(&suite->worker);
+    return !outcome->out_of_reach;
+}
+
+static void examine(struct suite *suite, enum rule_scope scope, const char *subject,
+                    const struct trial *trial)
+{
+    for (uint32_t rule = 0; suite->status == 0 && conformance_rules[rule].name; rule++) {
+        if (conformance_rules[rule].scope != scope)
+            continue;
+        struct record command;
+        struct worker_reply reply;
+        memset(&command, 0, sizeof command);
+        command.type = RECORD_EXAM;
+        text_format(command.exam.plugin, sizeof command.exam.plugin, "%s", suite->request.plugin);
+        command.exam.rule = rule;
+        if (trial)
+            command.exam.subject = *trial;
+        command.exam.subject.format = suite->request.format;
+        suite->status = worker_run(&suite->worker, &command, NULL, &reply, suite->error);
+        if (suite->status == 0 && !take_reply(suite, subject, rule, &reply))
+            return;
+    }
+}
+
+static void examine_path(struct suite *suite, const struct interop_path_report *path)
+{
+    const struct interop_conformance_request *request = &suite->request;
+    const bool shows = path->direction == INTEROP_PLAYOUT && path->device->on_air &&
+                       !request->drive_outputs &&
+                       !text_list_contains(request->devices, path->device->id);
+    struct trial trial = {.direction = path->direction};
+    text_format(trial.device, sizeof trial.device, "%s", path->device->id);
+    text_format(trial.memory, sizeof trial.memory, "%s", path->memory->id);
+    for (size_t i = 0; i < path->rung_count; i++) {
+        char subject[TEXT_LINE_SIZE];
+        trial.rung = path->rungs[i]->rung;
+        text_format(subject, sizeof subject, "%s %s %s %s", trial.device, trial.memory,
+                    interop_direction_name(trial.direction), interop_rung_name(trial.rung));
+        if (path->rungs[i]->result == INTEROP_RESULT_UNSUPPORTED)
+            continue;
+        if (shows)
+            pass_over(suite, subject,
+                      "it would show on a physical output; name the device with --device, or pass "
+                      "--drive-outputs");
+        else
+            examine(suite, SCOPE_ROUTE, subject, &trial);
+    }
+}
+
+static void examine_subjects(struct suite *suite, const struct interop_report *report)
+{
+    const char *name = suite->request.plugin;
+    const char *const *named = suite->request.memories;
+    size_t count = 0;
+    for (size_t i = 0; i < report->memory_count; i++) {
+        struct trial trial = {0};
+        const char *id = report->memories[i]->id;
+        text_format(trial.memory, sizeof trial.memory, "%s", id);
+        if (!survey_id_has_plugin(id, name) || (named && !text_list_contains(named, id)))
+            continue;
+        examine(suite, SCOPE_MEMORY, id, &trial);
+        count++;
+    }
+    for (size_t i = 0; i < report->path_count; i++) {
+        const struct interop_path_report *path = report->paths[i];
+        const char *id = path->memory->id;
+        if (!survey_id_has_plugin(path->device->id, name) ||
+            !(named || strcmp(id, HOST_MEMORY_ID) == 0 || survey_id_has_plugin(id, name)))
+            continue;
+        examine_path(suite, path);
+        count++;
+    }
+    if (count == 0)
+        pass_over(suite, name, "it lists no device and no memory here");
+}
+
+static void examine_plugin(struct suite *suite, const struct interop_report *report,
+                           const struct interop_plugin_report *plugin)
+{
+    static const size_t rule_of_status[] = {
+        [INTEROP_PLUGIN_REFUSED] = RULE_LOADS,
+        [INTEROP_PLUGIN_CRASHED] = RULE_NO_CRASH,
+        [INTEROP_PLUGIN_TIMED_OUT] = RULE_DEADLINES,
+    };
+    if (plugin->status != INTEROP_PLUGIN_LOADED) {
+        tell(suite, plugin->name, rule_of_status[plugin->status], INTEROP_CHECK_BROKEN,
+             plugin->reason);
+        return;
+    }
+    tell(suite, plugin->name, RULE_LOADS, INTEROP_CHECK_KEPT, "");
+    examine(suite, SCOPE_FILE, plugin->name, NULL);
+    if (plugin->condition == INTEROP_CONDITION_FAILED) {
+        tell(suite, plugin->name, RULE_STARTS, INTEROP_CHECK_BROKEN, plugin->reason);
+    } else if (plugin->condition != INTEROP_CONDITION_READY) {
+        pass_over(suite, plugin->name, plugin->reason);
+    } else {
+        tell(suite, plugin->name, RULE_STARTS, INTEROP_CHECK_KEPT, "");
+        examine(suite, SCOPE_PLUGIN, plugin->name, NULL);
+        examine_subjects(suite, report);
+    }
+    for (size_t rule = RULE_NO_CRASH; suite->status == 0 && rule <= RULE_SILENCE; rule++)
+        if (!suite->was_broken[rule])
+            tell(suite, plugin->name, rule, INTEROP_CHECK_KEPT, "");
+}
+
+static int run_on_report(struct suite *suite, const struct interop_report *report)
+{
+    char resolved[PATH_MAX];
+    for (size_t i = 0; i < report->plugin_count; i++) {
+        const struct interop_plugin_report *plugin = report->plugins[i];
+        if (strcmp(plugin->name, suite->request.plugin) != 0)
+            continue;
+        /* Where a file lies says nothing of its code. */
+        const int status = trust_check(plugin->file, resolved, suite->error);
+        if (status != 0)
+            return status;
+        suite->worker.place_count = report->searched_count;
+        suite->worker.places = report->searched;
+        examine_plugin(suite, report, plugin);
+        worker_stop(&suite->worker);
+        return suite->status;
+    }
+    return error_set(suite->error, -ENOENT, "there is no plugin '%s'", suite->request.plugin);
+}
+
+int interop_conformance_run(struct interop_runtime *runtime,
+                            const struct interop_conformance_request *request,
+                            struct interop_error *error)
+{
+    struct suite suite = {.worker.runtime = runtime, .error = error};
+    int status = sized_copy(&suite.request, sizeof suite.request, request,
+                            SIZE_THROUGH(struct interop_conformance_request, drive_outputs),
+                            "the request", error);
+    if (status != 0)
+        return status;
+    if (!runtime || !suite.request.plugin || !suite.request.report)
+        return error_set(error, -EINVAL, "the runtime, the plugin or the report function is NULL");
+    if (!suite.request.format.size)
+        (void)interop_format_parse(&suite.request.format, DEFAULT_FORMAT, NULL);
+    const struct interop_survey_request passive = {
+        .struct_size = sizeof passive,
+        .devices = suite.request.devices,
+        .memories = suite.request.memories,
+        .format = suite.request.format,
+        .passive = true,
+    };
+    struct interop_report *report = NULL;
+    status = interop_survey(runtime, &passive, &report, error);
+    if (status != 0)
+        return status;
+    status = run_on_report(&suite, report);
+    interop_report_destroy(report);
+    return status;
+}

@@ -1,0 +1,201 @@
+/* SPDX-License-Identifier: MIT */
+/* check-plugin: runs the conformance suite on one file, and shows what it found. */
+#include "common/output.h"
+#include "common/setup.h"
+#include "common/terminal.h"
+#include "probe/commands.h"
+
+#include <errno.h>
+#include <interop/conformance.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define SUFFIX ".so"
+
+enum {
+    FLAG_DEVICE = FLAG_FIRST_OWN,
+    FLAG_DRIVE_OUTPUTS,
+    FLAG_MEMORY
+};
+
+static const struct option known_flags[] = {
+    {"device", required_argument, NULL, FLAG_DEVICE},
+    {"drive-outputs", no_argument, NULL, FLAG_DRIVE_OUTPUTS},
+    {"help", no_argument, NULL, FLAG_HELP},
+    {"memory", required_argument, NULL, FLAG_MEMORY},
+    {"version", no_argument, NULL, FLAG_VERSION},
+    SETUP_FLAGS,
+    {0},
+};
+
+static const char help[] =
+    "Usage: interop-probe check-plugin [FLAG]... FILE.so\n"
+    "Checks that a plugin keeps the contracts of <interop/plugin.h>, and names each broken rule.\n"
+    "\n"
+    "  --device ID                only this device, even if it is on air; repeatable\n"
+    "  --memory ID                only this memory (default: host and its own); repeatable\n"
+    "  --plugin-dir DIR           where the plugin of another's memory is; repeatable\n"
+    "  --drive-outputs            also check playout that would show on a physical output\n"
+    "  --format WxH:PIXELS        the frame (default 640x480:yuyv)\n"
+    "  --frame-size BYTES         a frame of plain bytes instead\n"
+    "  --option PLUGIN.KEY=VALUE  set a plugin's option; repeatable\n"
+    "  --timeout SECONDS          the deadline for each step (default 10)\n"
+    "\n"
+    "Exit status: 0 no rule is broken, 1 one is, 2 wrong usage, 3 the tool failed.\n";
+
+struct sheet {
+    const char *plugin;
+    FILE *sections[INTEROP_CHECK_NOT_RUN + 1];
+    char *texts[INTEROP_CHECK_NOT_RUN + 1];
+    size_t lengths[INTEROP_CHECK_NOT_RUN + 1];
+    size_t counts[INTEROP_CHECK_NOT_RUN + 1];
+    char subject[512]; /* of the open line of rules that were kept */
+    bool reached_subject;
+};
+
+static void note_check(void *context, const struct interop_check *check)
+{
+    struct sheet *sheet = context;
+    FILE *section = sheet->sections[check->result];
+    progress_show(check->subject);
+    sheet->counts[check->result]++;
+    if (check->result == INTEROP_CHECK_BROKEN) {
+        fprintf(section, "\nBROKEN       %s: %s\n             %s\n             The rule: %s.",
+                check->rule, check->subject, check->reason, check->demand);
+    } else if (check->result == INTEROP_CHECK_NOT_RUN) {
+        fprintf(section, "\nnot checked  %s: %s%s%s", check->subject, check->rule,
+                *check->rule ? ": " : "", check->reason);
+    } else {
+        if (strcmp(sheet->subject, check->subject) != 0)
+            fprintf(section, "\nok           %s:", check->subject);
+        fprintf(section, " %s", check->rule);
+        snprintf(sheet->subject, sizeof sheet->subject, "%s", check->subject);
+        sheet->reached_subject |= strcmp(check->subject, sheet->plugin) != 0;
+    }
+}
+
+static const char *conclusion_of(const struct sheet *sheet)
+{
+    if (sheet->counts[INTEROP_CHECK_BROKEN])
+        return "does not conform";
+    if (!sheet->reached_subject)
+        return "has sound tables, but no device or memory was checked";
+    return sheet->counts[INTEROP_CHECK_NOT_RUN] ? "conforms as far as it was checked" : "conforms";
+}
+
+static enum exit_status write_sheet(struct sheet *sheet, const struct output *output)
+{
+    char *text = NULL;
+    for (size_t i = 0; i <= INTEROP_CHECK_NOT_RUN; i++)
+        if (fclose(sheet->sections[i]) != 0)
+            fail_no_memory();
+    if (asprintf(&text, "%s%s%s\n\n%s %s: %zu passed, %zu failed, %zu not checked.\n",
+                 sheet->texts[INTEROP_CHECK_KEPT], sheet->texts[INTEROP_CHECK_NOT_RUN],
+                 sheet->texts[INTEROP_CHECK_BROKEN], sheet->plugin, conclusion_of(sheet),
+                 sheet->counts[INTEROP_CHECK_KEPT], sheet->counts[INTEROP_CHECK_BROKEN],
+                 sheet->counts[INTEROP_CHECK_NOT_RUN]) < 0)
+        fail_no_memory();
+    const enum exit_status status = output_write(output, text + strspn(text, "\n"));
+    free(text);
+    for (size_t i = 0; i <= INTEROP_CHECK_NOT_RUN; i++)
+        free(sheet->texts[i]);
+    return status == STATUS_DONE && sheet->counts[INTEROP_CHECK_BROKEN] ? STATUS_UNMET : status;
+}
+
+/* Returns the plugin's name, for free(). */
+static char *add_file(struct setup *setup, const char *file)
+{
+    struct stat status;
+    const char *base = basename(file);
+    const size_t length = strlen(base);
+    if (stat(file, &status) != 0)
+        fail(STATUS_USAGE, "cannot read %s: %s", file, strerror(errno));
+    if (!S_ISREG(status.st_mode) || length <= strlen(SUFFIX) ||
+        strcmp(base + length - strlen(SUFFIX), SUFFIX) != 0)
+        fail(STATUS_USAGE, "%s is not a plugin's file, which is named NAME" SUFFIX, file);
+    setup_apply(setup, FLAG_PLUGIN_DIR, file);
+    char *name = strndup(base, length - strlen(SUFFIX));
+    if (!name)
+        fail_no_memory();
+    return name;
+}
+
+/* Each list ends with NULL. */
+struct lists {
+    const char **devices;
+    const char **memories;
+    const char **directories;
+};
+
+static void append(const char **list, const char *item)
+{
+    while (*list)
+        list++;
+    *list = item;
+}
+
+static void parse_flags(int argc, char **argv, struct setup *setup, const struct lists *lists,
+                        struct interop_conformance_request *request)
+{
+    for (int flag; (flag = next_flag(argc, argv, known_flags, help)) != FLAG_END;)
+        if (flag == FLAG_DEVICE)
+            append(lists->devices, optarg);
+        else if (flag == FLAG_MEMORY)
+            append(lists->memories, optarg);
+        else if (flag == FLAG_PLUGIN_DIR)
+            append(lists->directories, optarg);
+        else if (flag == FLAG_DRIVE_OUTPUTS)
+            request->drive_outputs = true;
+        else
+            setup_apply(setup, flag, optarg);
+    if (argc - optind != 1)
+        fail(STATUS_USAGE, "check-plugin takes one file, such as acme/acme.so");
+    request->devices = *lists->devices ? lists->devices : NULL;
+    request->memories = *lists->memories ? lists->memories : NULL;
+    request->format = setup->format;
+}
+
+static enum exit_status run_suite(const struct setup *setup,
+                                  struct interop_conformance_request request)
+{
+    struct sheet sheet = {.plugin = request.plugin};
+    struct output output;
+    struct interop_error error;
+    output_prepare(&output, NULL);
+    for (size_t i = 0; i <= INTEROP_CHECK_NOT_RUN; i++)
+        if (!(sheet.sections[i] = open_memstream(&sheet.texts[i], &sheet.lengths[i])))
+            fail_no_memory();
+    request.report = note_check;
+    request.context = &sheet;
+    const int code = interop_conformance_run(setup->runtime, &request, &error);
+    progress_clear();
+    if (code < 0)
+        fail(code == -EPERM || code == -ENOENT ? STATUS_USAGE : status_of_error(code), "%s",
+             error.message);
+    return write_sheet(&sheet, &output);
+}
+
+enum exit_status check_plugin_command(int argc, char **argv)
+{
+    struct interop_conformance_request request = {.struct_size = sizeof request};
+    struct setup setup;
+    const size_t room = (size_t)argc;
+    const char **items = (const char **)calloc(3 * room, sizeof *items);
+    if (!items)
+        fail_no_memory();
+    const struct lists lists = {items, items + room, items + 2 * room};
+    setup_start(&setup);
+    parse_flags(argc, argv, &setup, &lists, &request);
+    /* Before the directories, since the first file of a name wins. */
+    char *name = add_file(&setup, argv[optind]);
+    for (const char **directory = lists.directories; *directory; directory++)
+        setup_apply(&setup, FLAG_PLUGIN_DIR, *directory);
+    request.plugin = name;
+    const enum exit_status status = run_suite(&setup, request);
+    free(name);
+    free((void *)items);
+    setup_release(&setup);
+    return status;
+}
