@@ -26,17 +26,17 @@ struct interop_importer {
 };
 
 int interop_importer_create(struct interop_runtime *runtime,
-                            const struct interop_importer_options *options,
+                            const struct interop_importer_request *request,
                             struct interop_importer **importer, struct interop_error *error)
 {
     if (!runtime || !importer)
         return error_set(error, -EINVAL, "the runtime or the place for the importer is NULL");
     *importer = NULL;
-    struct interop_importer_options copy = {0};
+    struct interop_importer_request copy = {0};
     struct link_settings settings = {.runtime = runtime, .role = ROLE_IMPORTER};
-    int status = options ? sized_copy(&copy, sizeof copy, options,
-                                      SIZE_THROUGH(struct interop_importer_options, control),
-                                      "the importer's options", error)
+    int status = request ? sized_copy(&copy, sizeof copy, request,
+                                      SIZE_THROUGH(struct interop_importer_request, control),
+                                      "the importer's request", error)
                          : 0;
     if (status == 0)
         status = policy_check(copy.policy, error);

@@ -83,46 +83,46 @@ static void recycle(struct interop_buffer *buffer)
     drop_reference(publisher);
 }
 
-static int check_options(const struct interop_publisher_options *options,
+static int check_request(const struct interop_publisher_request *request,
                          struct interop_error *error)
 {
-    if (options->slots > INTEROP_MAX_SLOTS)
+    if (request->depth > INTEROP_MAX_SLOTS)
         return error_set(error, -EINVAL, "a pool of %u slots is over the limit of %d",
-                         options->slots, INTEROP_MAX_SLOTS);
-    if (options->allowed_user_count && !options->allowed_users)
+                         request->depth, INTEROP_MAX_SLOTS);
+    if (request->allowed_user_count && !request->allowed_users)
         return error_set(error, -EINVAL, "the list of allowed users is NULL");
-    int status = options->name ? name_check(options->name, error) : 0;
+    int status = request->name ? name_check(request->name, error) : 0;
     if (status == 0)
-        status = policy_check(options->policy, error);
-    return status ? status : format_check(&options->format, error);
+        status = policy_check(request->policy, error);
+    return status ? status : format_check(&request->format, error);
 }
 
-static int take_options(struct interop_publisher *publisher,
-                        const struct interop_publisher_options *options,
+static int take_request(struct interop_publisher *publisher,
+                        const struct interop_publisher_request *request,
                         struct interop_error *error)
 {
     publisher->instance = interop_pattern_nonce();
-    if (options->name)
-        memcpy(publisher->name, options->name, strlen(options->name));
+    if (request->name)
+        memcpy(publisher->name, request->name, strlen(request->name));
     else
         text_format(publisher->name, sizeof publisher->name, "export-%016" PRIx64,
                     publisher->instance);
-    publisher->format = options->format;
-    publisher->policy = options->policy;
-    publisher->slots = options->slots ? options->slots : DEFAULT_SLOTS;
+    publisher->format = request->format;
+    publisher->policy = request->policy;
+    publisher->slots = request->depth ? request->depth : DEFAULT_SLOTS;
     /* One more waits for the subscriber, and the publisher needs one to write. */
-    publisher->max_leases = options->max_leases                          ? options->max_leases
+    publisher->max_leases = request->max_leases                          ? request->max_leases
                             : publisher->slots >= DEFAULT_MAX_LEASES + 2 ? DEFAULT_MAX_LEASES
                                                                          : 1;
-    publisher->allowed_user_count = options->allowed_user_count;
-    if (options->allowed_user_count) {
-        const size_t size = options->allowed_user_count * sizeof *options->allowed_users;
+    publisher->allowed_user_count = request->allowed_user_count;
+    if (request->allowed_user_count) {
+        const size_t size = request->allowed_user_count * sizeof *request->allowed_users;
         publisher->allowed_users = malloc(size);
         if (!publisher->allowed_users)
             return error_no_memory(error);
-        memcpy(publisher->allowed_users, options->allowed_users, size);
+        memcpy(publisher->allowed_users, request->allowed_users, size);
     }
-    return control_take(&publisher->control, options->control, error);
+    return control_take(&publisher->control, request->control, error);
 }
 
 static int allocate_mappable(struct interop_publisher *publisher, uint64_t length,
@@ -236,24 +236,24 @@ static struct interop_publisher *new_publisher(struct interop_runtime *runtime)
 }
 
 int interop_publisher_create(struct interop_runtime *runtime,
-                             const struct interop_publisher_options *options,
+                             const struct interop_publisher_request *request,
                              struct interop_publisher **publisher, struct interop_error *error)
 {
-    struct interop_publisher_options copy;
+    struct interop_publisher_request copy;
     if (!runtime || !publisher)
         return error_set(error, -EINVAL, "the runtime or the place for the publisher is NULL");
     *publisher = NULL;
-    int status = sized_copy(&copy, sizeof copy, options,
-                            SIZE_THROUGH(struct interop_publisher_options, control),
-                            "the publisher's options", error);
+    int status = sized_copy(&copy, sizeof copy, request,
+                            SIZE_THROUGH(struct interop_publisher_request, control),
+                            "the publisher's request", error);
     if (status == 0)
-        status = check_options(&copy, error);
+        status = check_request(&copy, error);
     if (status != 0)
         return status;
     struct interop_publisher *made = new_publisher(runtime);
     if (!made)
         return error_no_memory(error);
-    status = take_options(made, &copy, error);
+    status = take_request(made, &copy, error);
     if (status == 0)
         status = shared_memory_open(&made->home.shared, runtime, copy.memory, error);
     if (status == 0)

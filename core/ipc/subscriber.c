@@ -24,13 +24,13 @@ struct interop_subscriber {
 };
 
 static int connect_patiently(const struct link_settings *settings,
-                             const struct interop_subscriber_options *options, struct link **link,
+                             const struct interop_subscriber_request *request, struct link **link,
                              struct interop_error *error)
 {
-    const uint64_t deadline = clock_deadline(options->wait_ms);
+    const uint64_t deadline = clock_deadline(request->wait_ms);
     struct interop_error why;
     for (;;) {
-        int status = link_open(settings, options->name, settings->runtime->timeout_ms, link, &why);
+        int status = link_open(settings, request->name, settings->runtime->timeout_ms, link, &why);
         if (status == -EOWNERDEAD)
             status = error_recode(&why, -ECONNREFUSED);
         if (status == -ECONNREFUSED && clock_now_ns() < deadline) {
@@ -43,36 +43,36 @@ static int connect_patiently(const struct link_settings *settings,
     }
 }
 
-static int take_options(struct interop_subscriber_options *options,
-                        const struct interop_subscriber_options *given,
+static int take_request(struct interop_subscriber_request *request,
+                        const struct interop_subscriber_request *given,
                         struct link_settings *settings, struct interop_error *error)
 {
-    int status = sized_copy(options, sizeof *options, given,
-                            SIZE_THROUGH(struct interop_subscriber_options, control),
-                            "the subscriber's options", error);
+    int status = sized_copy(request, sizeof *request, given,
+                            SIZE_THROUGH(struct interop_subscriber_request, control),
+                            "the subscriber's request", error);
     if (status == 0)
-        status = name_check(options->name, error);
+        status = name_check(request->name, error);
     if (status == 0)
-        status = policy_check(options->policy, error);
-    if (status == 0 && (unsigned)options->delivery > INTEROP_DELIVERY_NEWEST)
+        status = policy_check(request->policy, error);
+    if (status == 0 && (unsigned)request->delivery > INTEROP_DELIVERY_NEWEST)
         status =
-            error_set(error, -EINVAL, "%u is no kind of delivery", (unsigned)options->delivery);
-    settings->memory = options->memory;
-    settings->role = (enum role)options->delivery;
-    settings->policy = options->policy;
-    return status ? status : control_take(&settings->control, options->control, error);
+            error_set(error, -EINVAL, "%u is no kind of delivery", (unsigned)request->delivery);
+    settings->memory = request->memory;
+    settings->role = (enum role)request->delivery;
+    settings->policy = request->policy;
+    return status ? status : control_take(&settings->control, request->control, error);
 }
 
 int interop_subscriber_create(struct interop_runtime *runtime,
-                              const struct interop_subscriber_options *options,
+                              const struct interop_subscriber_request *request,
                               struct interop_subscriber **subscriber, struct interop_error *error)
 {
     if (!runtime || !subscriber)
         return error_set(error, -EINVAL, "the runtime or the place for the subscriber is NULL");
     *subscriber = NULL;
-    struct interop_subscriber_options copy;
+    struct interop_subscriber_request copy;
     struct link_settings settings = {.runtime = runtime, .cache_size = DEFAULT_CACHE_SIZE};
-    int status = take_options(&copy, options, &settings, error);
+    int status = take_request(&copy, request, &settings, error);
     if (status != 0)
         return status;
     struct interop_subscriber *made = calloc(1, sizeof *made);

@@ -8,14 +8,14 @@
 
 enum {
     FLAG_SUBSCRIBERS,
-    FLAG_SLOTS,
+    FLAG_DEPTH,
     FLAG_NEWEST,
     FLAG_ZERO_COPY,
 };
 
 static const struct option flags[] = {
     {"subscribers", required_argument, NULL, FLAG_SUBSCRIBERS},
-    {"slots", required_argument, NULL, FLAG_SLOTS},
+    {"depth", required_argument, NULL, FLAG_DEPTH},
     {"newest-only", no_argument, NULL, FLAG_NEWEST},
     {"zero-copy", required_argument, NULL, FLAG_ZERO_COPY},
     {0},
@@ -23,13 +23,13 @@ static const struct option flags[] = {
 
 static const char flags_help[] =
     "  --subscribers N            as a sink, wait for N subscribers before the first frame\n"
-    "  --slots N                  as a sink, the frames in the pool (default 8)\n"
+    "  --depth N                  as a sink, the frames in the pool (default 8)\n"
     "  --newest-only              as a source, skip frames rather than slow the publisher\n"
     "  --zero-copy POLICY         preferred (the default), required or disabled\n";
 
 static struct {
     uint32_t subscribers;
-    uint32_t slots;
+    uint32_t depth;
     enum interop_delivery delivery;
     enum interop_share_policy policy;
 } settings;
@@ -53,8 +53,8 @@ static void set_flag(int flag, const char *value)
     if (flag == FLAG_SUBSCRIBERS)
         settings.subscribers = (uint32_t)parse_number("--subscribers", value, 0, INTEROP_MAX_PEERS,
                                                       "a number from 0 to 64");
-    else if (flag == FLAG_SLOTS)
-        settings.slots = (uint32_t)parse_number("--slots", value, 1, INTEROP_MAX_SLOTS,
+    else if (flag == FLAG_DEPTH)
+        settings.depth = (uint32_t)parse_number("--depth", value, 1, INTEROP_MAX_SLOTS,
                                                 "a number from 1 to 128");
     else if (flag == FLAG_ZERO_COPY)
         settings.policy = parse_name("--zero-copy", value, policy_name);
@@ -116,15 +116,15 @@ static enum step open_source(struct pipe *pipe, void *state, const char *name)
 {
     struct share *share = state;
     struct interop_error error;
-    const struct interop_subscriber_options options = {
-        .struct_size = sizeof options,
+    const struct interop_subscriber_request request = {
+        .struct_size = sizeof request,
         .name = name,
         .memory = pipe->memory,
         .delivery = settings.delivery,
         .policy = settings.policy,
         .wait_ms = PIPE_WAIT_MS,
     };
-    int code = interop_subscriber_create(pipe->runtime, &options, &share->subscriber, &error);
+    int code = interop_subscriber_create(pipe->runtime, &request, &share->subscriber, &error);
     if (code == -ECONNREFUSED)
         return STEP_AGAIN;
     if (code == 0)
@@ -194,19 +194,19 @@ static enum step open_sink(struct pipe *pipe, void *state, const char *name)
 {
     struct share *share = state;
     struct interop_error error;
-    const struct interop_publisher_options options = {
-        .struct_size = sizeof options,
+    const struct interop_publisher_request request = {
+        .struct_size = sizeof request,
         .name = name,
         .memory = pipe->memory,
         .format = pipe->format,
-        .slots = settings.slots,
+        .depth = settings.depth,
         .policy = settings.policy,
     };
     if (!share->publisher) {
         share->frame.format = pipe->format;
         int code = interop_memory_open(pipe->runtime, pipe->memory, &share->frame.memory, &error);
         if (code == 0)
-            code = interop_publisher_create(pipe->runtime, &options, &share->publisher, &error);
+            code = interop_publisher_create(pipe->runtime, &request, &share->publisher, &error);
         if (code != 0)
             return fail_to_open(pipe, code, &error);
     }

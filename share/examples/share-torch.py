@@ -22,7 +22,7 @@ class Error(ctypes.Structure):
     _fields_ = (("code", c_int32), ("native_code", c_int64), ("message", c_char * 512))
 
 
-class SubscriberOptions(ctypes.Structure):
+class SubscriberRequest(ctypes.Structure):
     _fields_ = (
         ("struct_size", c_uint32),
         ("name", c_char_p),
@@ -61,13 +61,13 @@ def receive(subscriber: c_void_p) -> torch.Tensor:
 
 def main(name: str) -> None:
     runtime = make("runtime_create")
-    options = SubscriberOptions(
-        ctypes.sizeof(SubscriberOptions),
+    request = SubscriberRequest(
+        ctypes.sizeof(SubscriberRequest),
         name.encode(),
         policy=ZERO_COPY_REQUIRED,
         wait_ms=TIMEOUT_MS,
     )
-    subscriber = make("subscriber_create", runtime, byref(options))
+    subscriber = make("subscriber_create", runtime, byref(request))
     try:
         while True:
             frame = receive(subscriber)

@@ -91,9 +91,9 @@ struct interop_publisher *share_publish(const char *name, const char *memory, ui
     char path[sizeof directory + 16];
     struct interop_publisher *made = NULL;
     snprintf(path, sizeof path, "%s/%s", directory, name);
-    const struct interop_publisher_options options = {
-        sizeof options, path, memory, {.size = size}, .slots = 4};
-    REQUIRE(interop_publisher_create(runtime(), &options, &made, &share_error));
+    const struct interop_publisher_request request = {
+        sizeof request, path, memory, {.size = size}, .depth = 4};
+    REQUIRE(interop_publisher_create(runtime(), &request, &made, &share_error));
     return made;
 }
 
@@ -102,10 +102,10 @@ struct interop_subscriber *share_subscribe(const char *name, const char *memory)
     char path[sizeof directory + 16];
     struct interop_subscriber *made = NULL;
     snprintf(path, sizeof path, "%s/%s", directory, name);
-    const struct interop_subscriber_options options = {sizeof options, path, memory,
+    const struct interop_subscriber_request request = {sizeof request, path, memory,
                                                        .policy = INTEROP_SHARE_REQUIRED,
                                                        .wait_ms = SHARE_TIMEOUT_MS};
-    REQUIRE(interop_subscriber_create(runtime(), &options, &made, &share_error));
+    REQUIRE(interop_subscriber_create(runtime(), &request, &made, &share_error));
     return made;
 }
 
@@ -121,7 +121,8 @@ struct interop_buffer *share_receive(struct interop_subscriber *subscriber, bool
 
 static struct {
     struct interop_publisher *publisher;
-    struct interop_subscriber *subscriber;
+    struct interop_subscriber *subscribers[MOST_SUBSCRIBERS];
+    uint32_t subscriber_count;
     struct interop_buffer *buffer;
     struct interop_access *access;
     void *volatile pointer;
@@ -159,14 +160,8 @@ static void close_sender(void)
 
 static void open_receiver(const struct trial *trial)
 {
-    our.subscriber = share_subscribe("frames", trial->memory);
-}
-
-static void take(const struct trial *trial)
-{
-    our.buffer = share_receive(our.subscriber, trial->polling);
-    REQUIRE(interop_buffer_read(our.buffer, NULL, NULL, &our.access, &share_error));
-    our.pointer = interop_access_pointer(our.access);
+    while (our.subscriber_count < (trial->one_process ? trial->subscribers : 1))
+        our.subscribers[our.subscriber_count++] = share_subscribe("frames", trial->memory);
 }
 
 static void release(void)
@@ -175,21 +170,37 @@ static void release(void)
     interop_buffer_release(our.buffer);
 }
 
+static void take(const struct trial *trial)
+{
+    for (uint32_t i = 0; i < our.subscriber_count; i++) {
+        if (i > 0)
+            release();
+        our.buffer = share_receive(our.subscribers[i], trial->polling);
+        REQUIRE(interop_buffer_read(our.buffer, NULL, NULL, &our.access, &share_error));
+        our.pointer = interop_access_pointer(our.access);
+    }
+}
+
 static const struct contestant ours = {open_sender,   prepare, publish, close_sender,
                                        open_receiver, take,    release};
 
 /* ---- The hand-over ---- */
 
+static uint32_t receivers(const struct trial *trial)
+{
+    return trial->one_process ? 1 : trial->subscribers;
+}
+
 static uint64_t await_arrivals(const struct trial *trial)
 {
     const uint64_t deadline = clock_deadline(SHARE_TIMEOUT_MS);
     uint64_t last = 0;
-    while (scores->arrivals < trial->subscribers) {
+    while (scores->arrivals < receivers(trial)) {
         bench_require(clock_now_ns() > deadline ? -ETIMEDOUT : 0, NULL);
         sched_yield();
     }
     scores->arrivals = 0;
-    for (uint32_t i = 0; i < trial->subscribers; i++)
+    for (uint32_t i = 0; i < receivers(trial); i++)
         last = max_u64(last, scores->arrival_ns[i]);
     return last;
 }
@@ -197,7 +208,7 @@ static uint64_t await_arrivals(const struct trial *trial)
 static void run_sender(const struct contestant *contestant, const struct trial *trial)
 {
     contestant->open_sender(trial);
-    if (trial->subscribers == 1)
+    if (receivers(trial) == 1)
         pin(false);
     for (int round = -SHARE_WARM_UP; round < ROUNDS; round++) {
         contestant->prepare(trial);
@@ -215,7 +226,7 @@ static void run_receiver(const struct contestant *contestant, const struct trial
                          uint32_t index)
 {
     contestant->open_receiver(trial);
-    if (trial->subscribers == 1)
+    if (receivers(trial) == 1)
         pin(true);
     for (int round = -SHARE_WARM_UP; round < ROUNDS; round++) {
         contestant->take(trial);
@@ -228,17 +239,17 @@ static void run_receiver(const struct contestant *contestant, const struct trial
 static void run_heat(const struct contestant *contestant, const struct trial *trial)
 {
     pid_t children[MOST_SUBSCRIBERS + 1];
-    for (uint32_t i = 0; i <= trial->subscribers; i++) {
+    for (uint32_t i = 0; i <= receivers(trial); i++) {
         children[i] = share_fork();
         if (children[i] != 0)
             continue;
-        if (i == trial->subscribers)
+        if (i == receivers(trial))
             run_sender(contestant, trial);
         else
             run_receiver(contestant, trial, i);
         exit(EXIT_SUCCESS);
     }
-    for (uint32_t i = trial->subscribers + 1; i-- > 0;)
+    for (uint32_t i = receivers(trial) + 1; i-- > 0;)
         share_join(children[i]);
 }
 
@@ -287,7 +298,7 @@ static void kill_and_time(const struct trial *trial, pid_t victim)
 
 static void bench_death(const char *memory)
 {
-    const struct trial trial = {memory, SHARE_FRAME_BYTES, 1, false};
+    const struct trial trial = {memory, SHARE_FRAME_BYTES, 1, false, false};
     const pid_t victim = share_fork();
     if (victim == 0)
         hold_for_ever(&trial);
@@ -323,23 +334,31 @@ static struct latency measure_iceoryx(struct trial trial)
     return latency;
 }
 
+static void bench_fan_out(bool polling)
+{
+    static const uint32_t counts[] = {1, 4, 16, MOST_SUBSCRIBERS};
+    struct latency one = {0};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        char name[48];
+        const struct latency last = measure(
+            &ours, (struct trial){"host", SHARE_FRAME_BYTES, counts[i], polling, polling}, 1);
+        snprintf(name, sizeof name, "the last of %u %s", counts[i],
+                 polling ? "polled in turn" : "sleeping processes");
+        print_rows(name, last, i > 0 ? "one" : NULL, one);
+        one = i == 0 ? last : one;
+    }
+}
+
 static void bench_host(void)
 {
-    const struct trial large = {"host", SHARE_FRAME_BYTES, 1, true};
+    const struct trial large = {"host", SHARE_FRAME_BYTES, 1, true, false};
     const struct latency polling = measure(&ours, large, HEATS);
     printf("Host memory, 33 MB: publish until the pointer is in hand\n");
     print_rows("polling", polling, "iceoryx", measure_iceoryx(large));
-    print_rows("polling, 4 KB", measure(&ours, (struct trial){"host", 4096, 1, true}, HEATS),
+    print_rows("polling, 4 KB", measure(&ours, (struct trial){"host", 4096, 1, true, false}, HEATS),
                "33 MB", polling);
-    struct latency one = {0};
-    for (uint32_t count = 1; count <= MOST_SUBSCRIBERS; count *= 2) {
-        char name[48];
-        const struct latency last =
-            measure(&ours, (struct trial){"host", SHARE_FRAME_BYTES, count, false}, 1);
-        snprintf(name, sizeof name, "sleeping, the last of %u", count);
-        print_rows(name, last, count > 1 ? "one" : NULL, one);
-        one = count == 1 ? last : one;
-    }
+    bench_fan_out(true);
+    bench_fan_out(false);
     bench_death("host");
 }
 
@@ -369,13 +388,14 @@ static void bench_gpu(void)
 {
     const struct latency torch = measure_peer("torch");
     const struct latency polling =
-        measure(&ours, (struct trial){"cuda:0", SHARE_FRAME_BYTES, 1, true}, 1);
+        measure(&ours, (struct trial){"cuda:0", SHARE_FRAME_BYTES, 1, true, false}, 1);
     printf("CUDA memory, 33 MB: publish until the pointer is in hand\n");
     print_rows("polling", polling, "torch.multiprocessing", torch);
-    print_rows("sleeping", measure(&ours, (struct trial){"cuda:0", SHARE_FRAME_BYTES, 1, false}, 1),
+    print_rows("sleeping",
+               measure(&ours, (struct trial){"cuda:0", SHARE_FRAME_BYTES, 1, false, false}, 1),
                "torch.multiprocessing", torch);
-    print_rows("polling, 4 KB", measure(&ours, (struct trial){"cuda:0", 4096, 1, true}, 1), "33 MB",
-               polling);
+    print_rows("polling, 4 KB", measure(&ours, (struct trial){"cuda:0", 4096, 1, true, false}, 1),
+               "33 MB", polling);
     bench_death("cuda:0");
     printf("CUDA memory, 33 MB: kernel to kernel, one way in a ping-pong\n");
     const struct kernel_latencies kernels = measure_kernels();
@@ -389,11 +409,11 @@ int main(void)
     if (!mkdtemp(directory))
         abort();
     bench_print_machine();
-    bench_host();
     if (share_has_gpu())
         bench_gpu();
     else
         printf("CUDA memory: skipped, for lack of a GPU or of the toolkit\n");
+    bench_host();
     rmdir(directory);
     return 0;
 }

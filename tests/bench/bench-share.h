@@ -22,6 +22,7 @@ struct trial {
     uint64_t size;
     uint32_t subscribers;
     bool polling;
+    bool one_process; /* it holds all the subscribers, so that the number of cores plays no part */
 };
 
 /* One way to hand a frame over. The first four hooks run in the sender, the rest in a receiver. */

@@ -109,23 +109,23 @@ void side_finish(struct side *side)
     must(memory->queue->stream_query(memory->handle, side->stream, &error));
 }
 
-int side_publish(struct side *side, struct interop_publisher_options options,
+int side_publish(struct side *side, struct interop_publisher_request request,
                  struct interop_publisher **made)
 {
-    options.struct_size = sizeof options;
-    options.name = options.name ? options.name : rig_name;
-    options.memory = options.memory ? options.memory : side->memory.id;
-    options.format.size = options.format.size ? options.format.size : FRAME_SIZE;
-    return interop_publisher_create(side->runtime, &options, made, &error);
+    request.struct_size = sizeof request;
+    request.name = request.name ? request.name : rig_name;
+    request.memory = request.memory ? request.memory : side->memory.id;
+    request.format.size = request.format.size ? request.format.size : FRAME_SIZE;
+    return interop_publisher_create(side->runtime, &request, made, &error);
 }
 
-int side_subscribe(struct side *side, struct interop_subscriber_options options,
+int side_subscribe(struct side *side, struct interop_subscriber_request request,
                    struct interop_subscriber **made)
 {
-    options.struct_size = sizeof options;
-    options.name = options.name ? options.name : rig_name;
-    options.memory = options.memory ? options.memory : side->memory.id;
-    return interop_subscriber_create(side->runtime, &options, made, &error);
+    request.struct_size = sizeof request;
+    request.name = request.name ? request.name : rig_name;
+    request.memory = request.memory ? request.memory : side->memory.id;
+    return interop_subscriber_create(side->runtime, &request, made, &error);
 }
 
 struct interop_subscriber *subscribe(enum interop_delivery delivery,

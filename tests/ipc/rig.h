@@ -21,9 +21,9 @@
 /* For what must not happen. */
 #define MOMENT_MS 20U
 
-#define PUBLISHER(...) ((struct interop_publisher_options){.struct_size = 0, __VA_ARGS__})
-#define SUBSCRIBER(...) ((struct interop_subscriber_options){.struct_size = 0, __VA_ARGS__})
-#define IMPORTER(...) ((struct interop_importer_options){.struct_size = 0, __VA_ARGS__})
+#define PUBLISHER(...) ((struct interop_publisher_request){.struct_size = 0, __VA_ARGS__})
+#define SUBSCRIBER(...) ((struct interop_subscriber_request){.struct_size = 0, __VA_ARGS__})
+#define IMPORTER(...) ((struct interop_importer_request){.struct_size = 0, __VA_ARGS__})
 
 extern _Thread_local struct interop_error error;
 /* A socket's path in a directory of this test's own, which is also XDG_RUNTIME_DIR. */
@@ -58,10 +58,10 @@ void side_close_gate(struct side *side);
 void side_open_gate(struct side *side);
 void side_finish(struct side *side);
 
-/* These fill in what the options leave out. */
-int side_publish(struct side *side, struct interop_publisher_options options,
+/* These fill in what the request leaves out. */
+int side_publish(struct side *side, struct interop_publisher_request request,
                  struct interop_publisher **made);
-int side_subscribe(struct side *side, struct interop_subscriber_options options,
+int side_subscribe(struct side *side, struct interop_subscriber_request request,
                    struct interop_subscriber **made);
 struct interop_subscriber *subscribe(enum interop_delivery delivery,
                                      enum interop_share_policy policy);

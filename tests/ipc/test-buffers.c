@@ -20,7 +20,7 @@ static struct interop_buffer *allocate(void)
 static void start(const char *memory)
 {
     rig_open(memory, NULL);
-    must(side_publish(&near, PUBLISHER(.slots = 2), &publisher));
+    must(side_publish(&near, PUBLISHER(.depth = 2), &publisher));
 }
 
 START_TEST(misuse_is_an_error)
@@ -107,7 +107,7 @@ START_TEST(buffers_are_promoted_for_writers_and_readers)
 {
     struct interop_subscriber *subscriber = NULL;
     rig_open(memories[_i], NULL);
-    must(side_publish(&near, PUBLISHER(.memory = memories[!_i], .slots = 1), &publisher));
+    must(side_publish(&near, PUBLISHER(.memory = memories[!_i], .depth = 1), &publisher));
     must(side_subscribe(&far, SUBSCRIBER(.memory = memories[!_i]), &subscriber));
     for (uint64_t i = 0; i < 3; i++) {
         send_frame(i);
@@ -125,7 +125,7 @@ START_TEST(a_promoted_copy_is_not_reused_under_a_slow_reader)
     struct interop_access *access = NULL;
     side_open(&near, "host", NULL);
     side_open(&far, SIM_GPU, NULL);
-    must(side_publish(&near, PUBLISHER(.slots = 1), &publisher));
+    must(side_publish(&near, PUBLISHER(.depth = 1), &publisher));
     must(side_subscribe(&far, SUBSCRIBER(.memory = "host"), &subscriber));
     side_close_gate(&far);
     for (uint64_t i = 0; i < 2; i++) {

@@ -48,10 +48,10 @@ static void run_publisher(void)
     uint8_t bytes[INTEROP_DESCRIPTOR_MAX_SIZE];
     size_t size = 0;
     side_open(&near, SIM_GPU, NULL);
-    must(side_publish(&near, PUBLISHER(.name = "other", .slots = SLOTS), &publisher));
+    must(side_publish(&near, PUBLISHER(.name = "other", .depth = SLOTS), &publisher));
     const int fds = count_open_fds();
     interop_publisher_destroy(publisher);
-    must(side_publish(&near, PUBLISHER(.slots = SLOTS), &publisher));
+    must(side_publish(&near, PUBLISHER(.depth = SLOTS), &publisher));
     interop_publisher_set_export_ttl(publisher, 20);
     for (;;) {
         if (score->auditing)

@@ -13,21 +13,21 @@ static _Atomic int releases;
 static _Atomic uint32_t last_pending;
 static _Atomic bool deaf;
 
-static struct interop_importer *new_importer(struct interop_importer_options options)
+static struct interop_importer *new_importer(struct interop_importer_request request)
 {
     struct interop_importer *made = NULL;
-    options.struct_size = sizeof options;
-    options.control = control;
-    options.acquire_timeout_ms = PATIENCE_MS;
-    must(interop_importer_create(far.runtime, &options, &made, &error));
+    request.struct_size = sizeof request;
+    request.control = control;
+    request.acquire_timeout_ms = PATIENCE_MS;
+    must(interop_importer_create(far.runtime, &request, &made, &error));
     return made;
 }
 
-static void start(const char *far_option, struct interop_importer_options options)
+static void start(const char *far_option, struct interop_importer_request request)
 {
     rig_open(SIM_GPU, far_option);
-    must(side_publish(&near, PUBLISHER(.slots = 2, .control = control), &publisher));
-    importer = new_importer(options);
+    must(side_publish(&near, PUBLISHER(.depth = 2, .control = control), &publisher));
+    importer = new_importer(request);
 }
 
 static void stop(void)
@@ -92,7 +92,7 @@ static struct ticket export_own(uint64_t address, const char *memory, uint64_t s
 
 static const struct {
     const char *option;
-    struct interop_importer_options options;
+    struct interop_importer_request request;
     bool in_process;
     uint32_t allocate;
     const char *reason;
@@ -110,7 +110,7 @@ START_TEST(own_memory_is_lent_at_its_offset_until_the_reader_has_finished)
     struct interop_share_route route = {.struct_size = sizeof route};
     struct pool own;
     control = ways[_i].in_process ? interop_control_in_process() : NULL;
-    start(ways[_i].option, ways[_i].options);
+    start(ways[_i].option, ways[_i].request);
     must(pool_create(&own, &near.memory, FRAME_SIZE, 2, ways[_i].allocate, &error));
     const uint64_t address = pool_frame(&own, 1) + 24;
     ck_assert(

@@ -49,7 +49,7 @@ START_TEST(a_killed_subscribers_leases_come_back)
     step = shared_page();
     const pid_t child = spawn(hold_two_frames, _i ? &step : NULL);
     side_open(&near, SIM_GPU, NULL);
-    must(side_publish(&near, PUBLISHER(.slots = 3), &publisher));
+    must(side_publish(&near, PUBLISHER(.depth = 3), &publisher));
     must(interop_publisher_await_subscribers(publisher, 1, PATIENCE_MS, &error));
     for (uint64_t i = 0; i < 3; i++)
         send_frame(i);
@@ -312,7 +312,7 @@ START_TEST(a_publishers_nonsense_is_refused_or_harmless)
     control = *interop_control_socket();
     control.send = send_and_spy;
     rig_open("host", NULL);
-    must(side_publish(&near, PUBLISHER(.slots = 1, .control = &control), &publisher));
+    must(side_publish(&near, PUBLISHER(.depth = 1, .control = &control), &publisher));
     struct interop_subscriber *subscriber = subscribe(_i, 0);
     for (uint64_t i = 0; i < 1000; i++) {
         struct interop_buffer *buffer = NULL;

@@ -51,7 +51,7 @@ static void enter(struct side *side)
 static void start_publishing(uint32_t slots, uint32_t subscribers)
 {
     enter(&near);
-    must(side_publish(&near, PUBLISHER(.slots = slots), &publisher));
+    must(side_publish(&near, PUBLISHER(.depth = slots), &publisher));
     must(interop_publisher_await_subscribers(publisher, subscribers, PATIENCE_MS, &error));
 }
 
@@ -204,7 +204,7 @@ static void export_rounds_in_child(void *managed)
 
 START_TEST(an_applications_own_memory_is_imported)
 {
-    const struct interop_importer_options options = {sizeof options, GPU, INTEROP_SHARE_REQUIRED,
+    const struct interop_importer_request request = {sizeof request, GPU, INTEROP_SHARE_REQUIRED,
                                                      .eager = _i == 1,
                                                      .acquire_timeout_ms = PATIENCE_MS};
     const bool in_process = _i == 3;
@@ -216,7 +216,7 @@ START_TEST(an_applications_own_memory_is_imported)
     enter(&far);
     if (in_process)
         must(pthread_create(&thread, NULL, export_rounds, &managed));
-    must(interop_importer_create(far.runtime, &options, &importer, &error));
+    must(interop_importer_create(far.runtime, &request, &importer, &error));
     for (uint32_t round = 0; round < 3; round++) {
         struct interop_buffer *buffer = NULL;
         assert_soon(mailbox->size > 0);
@@ -236,7 +236,7 @@ START_TEST(host_buffers_are_promoted_for_kernels)
 {
     struct interop_subscriber *subscriber = NULL;
     rig_open(GPU, NULL);
-    must(side_publish(&near, PUBLISHER(.memory = "host", .slots = 1), &publisher));
+    must(side_publish(&near, PUBLISHER(.memory = "host", .depth = 1), &publisher));
     must(side_subscribe(&far, SUBSCRIBER(.memory = _i ? GPU : "host"), &subscriber));
     for (uint64_t i = 0; i < 3; i++) {
         send_frame(i);

@@ -16,7 +16,7 @@ EXAMPLE = DATA / "examples/share-torch.py"
 LIBRARIES = programs.PREFIX / "lib" if programs.PREFIX else programs.BUILD_DIR / ".libs"
 
 
-class PublisherOptions(ctypes.Structure):
+class PublisherRequest(ctypes.Structure):
     _fields_ = (
         ("struct_size", ctypes.c_uint32),
         ("name", ctypes.c_char_p),
@@ -45,7 +45,7 @@ class Torch(programs.TestCase):
         name, example = self.start_example()
         frames = self.scratch() / "frames.raw"
         frames.write_bytes(b"".join(bytes([value]) * FRAME_SIZE for value in range(8)))
-        flags = ["--memory=cuda:0", f"--frame-size={FRAME_SIZE}", "--slots=1", "--subscribers=1"]
+        flags = ["--memory=cuda:0", f"--frame-size={FRAME_SIZE}", "--depth=1", "--subscribers=1"]
         done = programs.run("interop-pipe", *flags, f"file:{frames}", f"share:{name}")
         self.assertEqual(done.returncode, 0, done.stderr)
         rows = self.rows(example)
@@ -59,10 +59,10 @@ class Torch(programs.TestCase):
         spec.loader.exec_module(module)
         interop, make, torch = module.interop, module.make, module.torch
         # The pool is too small for the tensor, so a copy would fail.
-        options = PublisherOptions(
-            ctypes.sizeof(PublisherOptions), name.encode(), b"cuda:0", size=16
+        request = PublisherRequest(
+            ctypes.sizeof(PublisherRequest), name.encode(), b"cuda:0", size=16
         )
-        publisher = make("publisher_create", make("runtime_create"), ctypes.byref(options))
+        publisher = make("publisher_create", make("runtime_create"), ctypes.byref(request))
         self.assertEqual(interop.interop_publisher_await_subscribers(publisher, 1, 60000, None), 0)
         view = torch.arange(60000, device="cuda").reshape(200, 300)[7:, 5::2].t()
         capsule = torch.utils.dlpack.to_dlpack(view)

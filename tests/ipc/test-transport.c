@@ -22,7 +22,7 @@ static const struct {
 static struct interop_subscriber *start(int route, uint32_t slots, enum interop_delivery delivery)
 {
     rig_open(routes[route].memory, NULL);
-    must(side_publish(&near, PUBLISHER(.slots = slots), &publisher));
+    must(side_publish(&near, PUBLISHER(.depth = slots), &publisher));
     return subscribe(delivery, routes[route].policy);
 }
 
@@ -262,11 +262,11 @@ END_TEST
 
 START_TEST(a_subscriber_follows_the_publishers_memory_if_it_has_it)
 {
-    const struct interop_subscriber_options options = {sizeof options, .name = rig_name};
+    const struct interop_subscriber_request request = {sizeof request, .name = rig_name};
     struct interop_subscriber *subscriber = NULL;
     rig_open(SIM_GPU, _i ? "sim.uuid=GPU-other" : NULL);
     must(side_publish(&near, PUBLISHER(), &publisher));
-    must(interop_subscriber_create(far.runtime, &options, &subscriber, &error));
+    must(interop_subscriber_create(far.runtime, &request, &subscriber, &error));
     ck_assert_str_eq(interop_subscriber_memory(subscriber), _i ? "host" : SIM_GPU);
     send_frame(1);
     expect_frame(receive_frame(subscriber), 1);
@@ -303,7 +303,7 @@ START_TEST(bad_requests_name_their_cause)
     rig_open("host", NULL);
     assert_fails(side_publish(&near, PUBLISHER(.name = name), &publisher), -ENAMETOOLONG, "limit");
     assert_fails(side_publish(&near, PUBLISHER(.name = ""), &publisher), -EINVAL, "name");
-    assert_fails(side_publish(&near, PUBLISHER(.slots = 129), &publisher), -EINVAL, "128");
+    assert_fails(side_publish(&near, PUBLISHER(.depth = 129), &publisher), -EINVAL, "128");
     assert_fails(side_publish(&near, PUBLISHER(.memory = "sim:x"), &publisher), -ENODEV, "x");
     assert_fails(
         side_publish(&near,

@@ -18,12 +18,12 @@ static void connect_in(const char *memory)
 {
     const struct interop_control_ops *control = interop_control_in_process();
     assert_ok(interop_publisher_create(stage.runtime,
-                                       REQUEST(interop_publisher_options, .name = "stream",
+                                       REQUEST(interop_publisher_request, .name = "stream",
                                                .memory = memory, .format.size = SIZE,
-                                               .slots = SLOTS, .control = control),
+                                               .depth = SLOTS, .control = control),
                                        &publisher, &error));
     assert_ok(interop_subscriber_create(
-        stage.runtime, REQUEST(interop_subscriber_options, .name = "stream", .control = control),
+        stage.runtime, REQUEST(interop_subscriber_request, .name = "stream", .control = control),
         &subscriber, &error));
     assert_ok(interop_publisher_await_subscribers(publisher, 1, PATIENCE_MS, &error));
 }

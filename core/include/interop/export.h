@@ -81,7 +81,7 @@ void interop_publisher_on_pending(struct interop_publisher *publisher,
 
 struct interop_importer;
 
-struct interop_importer_options {
+struct interop_importer_request {
     uint32_t struct_size;
     const char *memory; /* as for a subscriber */
     enum interop_share_policy policy;
@@ -92,9 +92,9 @@ struct interop_importer_options {
     const struct interop_control_ops *control;
 };
 
-/* `options` may be NULL. It connects to each publisher at the first import from it. */
+/* `request` may be NULL. It connects to each publisher at the first import from it. */
 int interop_importer_create(struct interop_runtime *runtime,
-                            const struct interop_importer_options *options,
+                            const struct interop_importer_request *request,
                             struct interop_importer **importer, struct interop_error *error);
 /* Its buffers stay valid. */
 void interop_importer_destroy(struct interop_importer *importer);

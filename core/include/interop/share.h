@@ -54,12 +54,12 @@ struct interop_share_route {
 
 struct interop_publisher;
 
-struct interop_publisher_options {
+struct interop_publisher_request {
     uint32_t struct_size;
     const char *name;             /* see <interop/control.h>. NULL: a random one, for exports */
     const char *memory;           /* NULL: "host" */
     struct interop_format format; /* required; its size is a slot's */
-    uint32_t slots;               /* 0: 8 */
+    uint32_t depth;               /* the slots in the pool. 0: 8 */
     uint32_t max_leases;          /* that a newest-only subscriber may have in hand. 0: 2 */
     enum interop_share_policy policy;
     uint32_t allowed_user_count; /* other users, who always get copies */
@@ -69,7 +69,7 @@ struct interop_publisher_options {
 
 /* Fails with -EADDRINUSE while a live publisher has the name. */
 int interop_publisher_create(struct interop_runtime *runtime,
-                             const struct interop_publisher_options *options,
+                             const struct interop_publisher_request *request,
                              struct interop_publisher **publisher, struct interop_error *error);
 /*
  * Frees the name, withdraws the exports and tells the subscribers that no frame follows. Then waits
@@ -130,7 +130,7 @@ uint32_t interop_publisher_free_slots(struct interop_publisher *publisher);
 
 struct interop_subscriber;
 
-struct interop_subscriber_options {
+struct interop_subscriber_request {
     uint32_t struct_size;
     const char *name;
     const char *memory; /* NULL: the publisher's if this process has it, else "host" */
@@ -145,7 +145,7 @@ struct interop_subscriber_options {
  * does not admit this user, and -EOPNOTSUPP if zero-copy is required and cannot be had.
  */
 int interop_subscriber_create(struct interop_runtime *runtime,
-                              const struct interop_subscriber_options *options,
+                              const struct interop_subscriber_request *request,
                               struct interop_subscriber **subscriber, struct interop_error *error);
 /* The connection ends with the last of its buffers, once the work on them has finished. */
 void interop_subscriber_destroy(struct interop_subscriber *subscriber);
