@@ -46,13 +46,12 @@ static char *narrow(const void *bytes, size_t size, size_t *length)
 {
     struct lines source;
     lines_start(&source, bytes, size);
-    char *text = malloc((source.unit > 1 ? 3 * size : size) + 1);
+    char *text = calloc((source.unit > 1 ? 3 * size : size) + 1, 1);
     if (!text)
         return NULL;
     char *end = text;
     while (source.at < source.end)
         end = put_unit(end, take_unit(&source), source.unit > 1);
-    *end = '\0';
     *length = (size_t)(end - text);
     return text;
 }
@@ -107,8 +106,9 @@ static int parse_text(const char *text, size_t length, cJSON **root, struct inte
         return error_set(error, -EINVAL, "it is truncated: the JSON is still open at line %zu",
                          line_of(text, start + strlen(start)));
     if (!*root)
-        return error_set(error, -EINVAL, "line %zu is not valid JSON, at '%.20s'",
-                         line_of(text, end), end);
+        return error_set(error, -EINVAL,
+                         "line %zu is not valid JSON; look for a stray or missing comma or quote",
+                         line_of(text, end));
     end += strspn(end, BLANKS);
     if (end != text + length)
         return error_set(error, -EINVAL,

@@ -40,8 +40,12 @@ static bool parse_zone(const char *at, int *seconds_east)
     if (*at != '+' && *at != '-')
         return (*at == 'Z' || *at == 'z') && !at[1];
     const int sign = *at++ == '+' ? 1 : -1;
-    const int hours = take_field(&at, 2, ":");
-    const int minutes = take_field(&at, 2, "");
+    /* `date +%z` leaves the colon out. */
+    const bool has_colon = strchr(at, ':') != NULL;
+    const int whole_hours = has_colon ? take_field(&at, 2, ":") : 0;
+    const int hhmm = whole_hours * 100 + take_field(&at, has_colon ? 2 : 4, "");
+    const int hours = hhmm / 100;
+    const int minutes = hhmm % 100;
     *seconds_east = sign * (hours * 60 + minutes) * 60;
     return at && !*at && hours < 24 && minutes < 60;
 }

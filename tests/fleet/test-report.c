@@ -85,19 +85,59 @@ START_TEST(reading_survives_each_failed_allocation)
 }
 END_TEST
 
+static void set_result(struct interop_report *report, size_t index, enum interop_result result,
+                       int32_t error_code)
+{
+    struct interop_rung_report *rung = (struct interop_rung_report *)report->paths[0]->rungs[index];
+    rung->result = result;
+    rung->error_code = error_code;
+    rung->enabled = false;
+}
+
+/* Makes the first path busy. */
+static void occupy(struct interop_report *report)
+{
+    ((struct interop_path_report *)report->paths[0])->selected = INTEROP_RUNG_NONE;
+    for (size_t i = 0; i < report->paths[0]->rung_count; i++)
+        set_result(report, i, INTEROP_RESULT_UNAVAILABLE, -EBUSY);
+}
+
+/* What became of the staged rung, while pinned-host was busy; and whether a driver is named. */
+static const struct {
+    enum interop_result staged;
+    int32_t error_code;
+    const char *driver;
+    bool is_kept;
+} occasions[] = {
+    {INTEROP_RESULT_SEED_FAILED, -ENOMEM, "acme", true},
+    {INTEROP_RESULT_SEED_FAILED, -ENOMEM, "", false},
+    {INTEROP_RESULT_SEED_FAILED, -EIO, "acme", false},
+    {INTEROP_RESULT_UNAVAILABLE, -EACCES, "acme", false},
+    {INTEROP_RESULT_CONTENT_MISMATCH, 0, "acme", false},
+};
+
+START_TEST(only_a_sign_of_work_keeps_a_verdict)
+{
+    struct interop_report *report = fixture();
+    struct interop_report *previous = fixture();
+    occupy(report);
+    set_result(report, 3, occasions[_i].staged, occasions[_i].error_code);
+    ((struct interop_device_report *)report->devices[0])->driver = occasions[_i].driver;
+    ((struct interop_device_report *)previous->devices[0])->driver = occasions[_i].driver;
+    assert_ok(interop_report_carry_over(report, previous, &error));
+    ck_assert_int_eq(report->paths[0]->rungs[2]->enabled, occasions[_i].is_kept);
+    ck_assert_int_eq(report->paths[0]->rungs[3]->enabled, occasions[_i].is_kept);
+    interop_report_destroy(previous);
+    interop_report_destroy(report);
+}
+END_TEST
+
 START_TEST(carrying_over_is_all_or_nothing)
 {
     for (long nth = 1;; nth++) {
         struct interop_report *report = fixture();
         struct interop_report *previous = fixture();
-        struct interop_path_report *path = (struct interop_path_report *)report->paths[0];
-        path->selected = INTEROP_RUNG_NONE;
-        for (size_t i = 0; i < path->rung_count; i++) {
-            struct interop_rung_report *rung = (struct interop_rung_report *)path->rungs[i];
-            rung->result = INTEROP_RESULT_UNAVAILABLE;
-            rung->error_code = -EBUSY;
-            rung->enabled = false;
-        }
+        occupy(report);
         scarcity_begin(nth);
         const int status = interop_report_carry_over(report, previous, &error);
         const bool failed = scarcity_end() >= nth;
@@ -123,6 +163,7 @@ START_TEST(times_are_read_exactly_or_not_at_all)
         {"2001-09-09t01:46:40.9999999z", 1000000000},
         {"2001-09-09 07:16:40+05:30", 1000000000},
         {"2001-09-08T17:46:40-08:00", 1000000000},
+        {"2001-09-09T07:16:40+0530", 1000000000},
         {"2001-09-09T01:46:40", 0},
         {"2001-04-31T01:46:40Z", 0},
         {"2001-09-09T24:46:40Z", 0},
@@ -148,6 +189,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, format_1_opens_whole);
     tcase_add_test(tests, every_cut_is_called_truncated);
     tcase_add_test(tests, reading_survives_each_failed_allocation);
+    tcase_add_loop_test(tests, only_a_sign_of_work_keeps_a_verdict, 0, COUNT_OF(occasions));
     tcase_add_test(tests, carrying_over_is_all_or_nothing);
     tcase_add_test(tests, times_are_read_exactly_or_not_at_all);
     return suite;

@@ -17,7 +17,10 @@ class Timer(programs.TestCase):
         self.directory = self.scratch()
         self.environment = programs.environment(
             PATH=f"{Path(programs.program()).parent}:{os.environ['PATH']}",
-            **{f"INTEROP_{name}_DIR": str(self.directory) for name in ("STATE", "LABELS", "METRICS")},
+            **{
+                f"INTEROP_{name}_DIR": str(self.directory)
+                for name in ("STATE", "LABELS", "METRICS")
+            },
         )
 
     def publish(self, *flags):

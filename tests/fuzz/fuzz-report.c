@@ -43,14 +43,14 @@ static void check_labels(const struct interop_report *report)
     free(text);
 }
 
-static void check_saving(struct interop_report *report)
+static void check_saving(const struct interop_report *previous)
 {
     struct interop_report *again = NULL;
     char *text = NULL;
-    fuzz_require(interop_report_to_json(report, &text, NULL) == 0);
+    fuzz_require(interop_report_to_json(previous, &text, NULL) == 0);
     fuzz_require(interop_report_from_json(text, strlen(text), &again, NULL) == 0);
-    fuzz_require(again->path_count == report->path_count);
-    fuzz_require(interop_report_carry_over(again, report, NULL) == 0);
+    fuzz_require(again->path_count == previous->path_count);
+    fuzz_require(interop_report_carry_over(again, previous, NULL) == 0);
     free(text);
     fuzz_require(interop_report_to_prometheus(again, &text, NULL) == 0);
     free(text);
