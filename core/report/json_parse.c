@@ -62,12 +62,12 @@ static bool ends_early(const char *at)
     size_t depth = 0;
     bool in_string = false;
     for (; *at; at++) {
+        if (in_string && *at == '\n' && at[strspn(at, BLANKS)])
+            return false;
         if (*at == '\\' && at[1])
             at++;
         else if (*at == '"')
             in_string = !in_string;
-        else if (in_string && *at == '\n' && at[strspn(at, BLANKS)])
-            return false;
         else if (!in_string && strchr("{[", *at))
             depth++;
         else if (!in_string && strchr("}]", *at) && --depth == 0)

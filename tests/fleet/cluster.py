@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 """The manifests and labels before a real etcd, kube-apiserver and kube-scheduler, on loopback.
 
-`make check-kubernetes` runs this, with those programs, kubectl and openssl on PATH. No kubelet runs,
-so no container starts, and the test itself puts the labels on the nodes.
+`make check-kubernetes` runs this, with those programs, kubectl and openssl on PATH. No kubelet
+runs, so no container starts, and the test itself puts the labels on the nodes.
 """
 
 import json

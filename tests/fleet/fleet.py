@@ -30,7 +30,7 @@ def surveyed(cards, *flags):
 
 def path(device, memory="cuda:0", direction="capture", rdma="delivered"):
     """A path with the fields of the outside contract alone. Its host rungs deliver."""
-    results = dict(zip(RUNGS, (rdma, rdma, "delivered", "delivered")))
+    results = dict(zip(RUNGS, (rdma, rdma, "delivered", "delivered"), strict=True))
     enabled = [rung for rung in RUNGS if results[rung] in ("delivered", "unverified")]
     blank = {"evidence": None, "reason": None, "fault": None, "findings": []}
     return {

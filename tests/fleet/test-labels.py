@@ -85,7 +85,7 @@ class Labels(programs.TestCase):
     def test_odd_names_become_valid_and_stay_apart(self):
         names = ["a:b-c", "a-b:c", "a:b:c", "a:b.c", "a:b c", "a:B-c", "a:b=c\n", "a:é", "a:è", "-"]
         names += ["a:0000:19:00.0", "a:" + "x" * 200, "a:" + "x" * 201, "a:b", "a.b", "a-b"]
-        report = minimal(*(path(name, memory) for name in names for memory in names + ["host"]))
+        report = minimal(*(path(name, memory) for name in names for memory in [*names, "host"]))
         found = labels(report)
         self.assertEqual(sum(key.startswith("path.") for key in found), len(report["paths"]))
         alone = labels(minimal(path("a:0000:19:00.0", "host")))
