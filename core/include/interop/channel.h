@@ -74,6 +74,7 @@ struct interop_channel_stats {
     uint64_t in_flight;
     uint64_t checked; /* passed the watchdog's check */
     uint64_t suspect; /* failed it, or were played out between the last that passed and that one */
+    uint64_t held;    /* acquired, and not given back yet */
 };
 
 /*
@@ -118,7 +119,8 @@ int interop_channel_submit(struct interop_channel *channel, const struct interop
 int interop_channel_release(struct interop_channel *channel, const struct interop_frame *frame,
                             void *stream, struct interop_error *error);
 
-/* Playout: waits until no frame is in flight. */
+/* Playout: waits until no frame is in flight. Unless the timeout is 0, the watchdog then checks the
+ * last one, and any demotion that follows is waited for too. */
 int interop_channel_drain(struct interop_channel *channel, uint32_t timeout_ms,
                           struct interop_error *error);
 
