@@ -24,6 +24,8 @@ AC_CONFIG_COMMANDS_PRE([AS_IF([test -n "$cuda_problem"],
   [AC_MSG_NOTICE([the cuda plugin (NVIDIA GPUs) is left out: $cuda_problem.
 $cuda_advice])])])
 AM_CONDITIONAL([HAVE_CUDA], [test -z "$cuda_problem"])
+AM_CONDITIONAL([HAVE_CUDA_RESIDENT], [test -z "$cuda_problem" &&
+  test "$(sed -n 's/^@%:@define CUDA_VERSION //p' "$cuda_header")" -ge 12040])
 AC_SUBST([CUDA_CPPFLAGS])
 AC_SUBST([CUDA_ARCH_FLAGS])
 ])

@@ -1,7 +1,9 @@
 # To add kernels, list NAME.cu here. Its fatbin becomes `const unsigned char cuda_NAME_fatbin[]`.
-CUDA_KERNELS = vendors/cuda/kernels.cu
+CUDA_KERNELS = vendors/cuda/kernels.cu vendors/cuda/resident_kernel.cu
 CUDA_KERNEL_INCLUDES = vendors/cuda/kernel_launch.h core/include/interop/pattern.h \
-	core/include/interop/plugin.h
+	core/include/interop/plugin.h vendors/cuda/resident_launch.h \
+	core/include/interop/plugin_resident.h core/include/interop/plugin_resident_ledger.h \
+	core/include/interop/plugin_resident_turn.h
 EXTRA_DIST += $(CUDA_KERNELS) vendors/cuda/embed.sh
 
 if HAVE_CUDA
@@ -23,6 +25,7 @@ vendors_cuda_cuda_la_SOURCES = \
 	vendors/cuda/queue.c \
 	vendors/cuda/registrar.c vendors/cuda/registrar.h \
 	vendors/cuda/share.c vendors/cuda/share.h \
+	vendors/cuda/resident.c vendors/cuda/resident.h vendors/cuda/resident_launch.h \
 	vendors/cuda/staging.c vendors/cuda/staging.h \
 	vendors/cuda/transfer.c \
 	vendors/cuda/vmm.c vendors/cuda/vmm.h \

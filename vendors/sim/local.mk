@@ -7,6 +7,7 @@ vendors_sim_sim_la_SOURCES = \
 	vendors/sim/plugin.c \
 	vendors/sim/queue.c \
 	vendors/sim/registrar.c \
+	vendors/sim/resident.c vendors/sim/resident.h \
 	vendors/sim/share.c vendors/sim/share.h \
 	vendors/sim/sim.h \
 	vendors/sim/stream.c vendors/sim/stream.h
