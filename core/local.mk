@@ -21,6 +21,7 @@ include core/plugin/local.mk
 include core/memory/local.mk
 include core/topology/local.mk
 include core/survey/local.mk
+include core/conformance/local.mk
 include core/report/local.mk
 include core/channel/local.mk
 include core/ipc/local.mk

@@ -28,6 +28,7 @@ probes_libprobe_la_SOURCES = \
 	probes/probe/table.c probes/probe/table.h
 include probes/export/local.mk
 include probes/topology/local.mk
+include probes/kit/local.mk
 
 bin_PROGRAMS += probes/interop-probe
 probes_interop_probe_CPPFLAGS = $(PROBES_CPPFLAGS)

@@ -18,6 +18,7 @@
 enum record_type {
     RECORD_INSPECT, /* command: load, start and list one plugin */
     RECORD_TRIAL,   /* command */
+    RECORD_EXAM,    /* command: try one rule of the conformance suite */
     RECORD_HELLO,
     RECORD_STAGE,
     RECORD_LOG,
@@ -25,6 +26,7 @@ enum record_type {
     RECORD_MEMORY,
     RECORD_INSPECTED, /* result */
     RECORD_OUTCOME,   /* result */
+    RECORD_EXAMINED,  /* result */
 };
 
 struct inspection {
@@ -33,6 +35,19 @@ struct inspection {
     uint32_t started;
     char version[PLUGIN_VERSION_SIZE];
     struct interop_error error;
+};
+
+struct exam_order {
+    char plugin[PLUGIN_NAME_SIZE]; /* where an inspection has it */
+    uint32_t rule;
+    struct trial subject;
+};
+
+struct exam_outcome {
+    uint32_t result;
+    uint32_t out_of_reach; /* the subject cannot be opened here */
+    uint32_t taken_signal; /* one whose handling the plugin changed, or 0 */
+    char reason[TEXT_LINE_SIZE];
 };
 
 struct record {
@@ -51,6 +66,8 @@ struct record {
         struct interop_memory_info memory;
         struct inspection inspection;
         struct trial_outcome outcome;
+        struct exam_order exam;
+        struct exam_outcome exam_outcome;
     };
 };
 

@@ -25,6 +25,9 @@ enum stage {
     STAGE_RATE,
     STAGE_UNPIN,
     STAGE_CLOSE,
+    STAGE_FLOW,
+    STAGE_QUEUE,
+    STAGE_STOP_PLUGIN,
     STAGE_COUNT,
 };
 

@@ -36,6 +36,15 @@ static const char *const stage_phrases[STAGE_COUNT] = {
     [STAGE_RATE] = "measuring the rate",
     [STAGE_UNPIN] = "unpinning",
     [STAGE_CLOSE] = "closing the device",
+    [STAGE_FLOW] = "starting, polling or stopping a flow of frames",
+    [STAGE_QUEUE] = "queueing work on a stream",
+    [STAGE_STOP_PLUGIN] = "stopping the plugin",
+};
+
+static const uint32_t result_types[] = {
+    [RECORD_INSPECT] = RECORD_INSPECTED,
+    [RECORD_TRIAL] = RECORD_OUTCOME,
+    [RECORD_EXAM] = RECORD_EXAMINED,
 };
 
 /* Keeps the start of what the worker prints, and drops the rest so that it never blocks. */
@@ -203,8 +212,7 @@ static int run_once(struct worker *worker, struct record *command,
     worker->stage = is_trial ? STAGE_OPEN_MEMORY : STAGE_LOAD_PLUGIN;
     status = -EPIPE;
     if (send(worker->process.socket, command, sizeof *command, MSG_DONTWAIT | MSG_NOSIGNAL) > 0)
-        status = await_result(worker, is_trial ? RECORD_OUTCOME : RECORD_INSPECTED, listener,
-                              &reply->result);
+        status = await_result(worker, result_types[command->type], listener, &reply->result);
     reply->what[0] = '\0';
     if (status == 0) {
         reply->fate = WORKER_ANSWERED;

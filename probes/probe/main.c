@@ -9,6 +9,8 @@ static const struct command {
     enum exit_status (*run)(int argc, char **argv);
 } commands[] = {
     {"export", export_command},
+    {"check-plugin", check_plugin_command},
+    {"new-plugin", new_plugin_command},
     {"topology", topology_command},
     {"snapshot", snapshot_command},
     {NULL, survey_command}, /* last: it runs when no other is named */

@@ -18,6 +18,8 @@ static const char help[] =
     "       interop-probe topology [--from FILE|DIR|-] [--between ADDRESS,ADDRESS,...] [--json]\n"
     "       interop-probe snapshot DIR\n"
     "       interop-probe export nfd|prometheus [--from REPORT] [FLAG]...\n"
+    "       interop-probe check-plugin FILE.so\n"
+    "       interop-probe new-plugin NAME\n"
     "Tests by content each way that a device can move frames to and from a memory.\n"
     "\n"
     "What to probe:\n"

@@ -2,6 +2,7 @@
 /* interop-worker: runs plugins for a survey, so that their crashes and hangs stay in here. */
 #include "base/process.h"
 #include "config.h"
+#include "conformance/exam.h"
 #include "survey/record.h"
 
 #include <errno.h>
@@ -109,6 +110,9 @@ static void serve(struct interop_runtime *runtime)
         current_stage = STAGE_COUNT;
         if (command.type == RECORD_TRIAL)
             trial_run(runtime, &command.trial, &observer, &blank(&result, RECORD_OUTCOME)->outcome);
+        else if (command.type == RECORD_EXAM)
+            exam_run(runtime, &command.exam, &observer,
+                     &blank(&result, RECORD_EXAMINED)->exam_outcome);
         else
             inspect(runtime, command.plugin, &blank(&result, RECORD_INSPECTED)->inspection);
         put(&result);

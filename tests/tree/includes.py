@@ -12,6 +12,7 @@ LAYERS = [
     "memory",
     "topology",
     "survey",
+    "conformance",
     "report",
     "channel",
     "ipc",

@@ -5,6 +5,7 @@
 
 #include <interop/buffer.h>
 #include <interop/channel.h>
+#include <interop/conformance.h>
 #include <interop/control.h>
 #include <interop/dlpack.h>
 #include <interop/error.h>
