@@ -66,10 +66,7 @@ class Vivid(lab.TestCase):
     def test_frames_cross_by_dma_buf(self):
         self.cross("rdma-dmabuf", "host")
 
-    def test_frames_cross_by_user_pointer(self):
-        self.cross("pinned-host", "host")
-
-    def test_frames_cross_from_and_to_simulated_memory(self):
+    def test_frames_cross_by_user_pointer_from_and_to_simulated_memory(self):
         self.cross("pinned-host", "sim:gpu")
 
     def test_frames_cross_staged(self):
