@@ -108,12 +108,18 @@ static struct slot *lend(struct exchange *exchange)
     return slot;
 }
 
-static int explain_no_frame(const struct exchange *exchange, uint32_t timeout_ms,
-                            struct interop_error *error)
+static uint32_t count_held(const struct exchange *exchange)
 {
     uint32_t held = 0;
     for (uint32_t i = 0; i < exchange->depth; i++)
         held += exchange->slots[i].held;
+    return held;
+}
+
+static int explain_no_frame(const struct exchange *exchange, uint32_t timeout_ms,
+                            struct interop_error *error)
+{
+    const uint32_t held = count_held(exchange);
     const char *cause = held == exchange->depth ? "all are held; give one back, or raise the depth"
                         : exchange->direction == INTEROP_CAPTURE ? "the device has captured none"
                                                                  : "the device has finished none";
@@ -245,6 +251,7 @@ struct interop_channel_stats exchange_stats(struct exchange *exchange)
     lock(exchange);
     struct interop_channel_stats stats = exchange->stats;
     stats.in_flight = count_in_flight(exchange);
+    stats.held = count_held(exchange);
     unlock(exchange);
     return stats;
 }

@@ -36,8 +36,10 @@ int flow_count_failure(struct interop_channel *channel, const struct slot *slot,
     if (channel->flow.failures_in_a_row == 0)
         runtime_log(channel->runtime, INTEROP_LOG_WARNING, "%s: a frame failed: %s",
                     channel->device, error->message);
-    if (++channel->flow.failures_in_a_row >= MOST_FAILURES_IN_A_ROW &&
-        !is_lack_of_signal(error->code))
+    /* A signal that comes back often spoils its first frame, which must not be the last straw. */
+    if (channel->flow.failures_in_a_row > 0 && is_lack_of_signal(error->code))
+        return 0;
+    if (++channel->flow.failures_in_a_row >= MOST_FAILURES_IN_A_ROW)
         flow_raise_alarm(channel, slot, error);
     return 0;
 }

@@ -114,14 +114,32 @@ static void close_device(void *state)
     interop_channel_close(((struct device *)state)->channel);
 }
 
+static struct interop_channel_stats stats_of(const struct device *device)
+{
+    struct interop_channel_stats stats = {.struct_size = sizeof stats};
+    interop_channel_get_stats(device->channel, &stats, NULL);
+    return stats;
+}
+
+/*
+ * A sink that adopts frames may hold them for as long as its own readers take. Some drivers keep
+ * their last buffer until they have another.
+ */
+static bool is_starved(const struct device *device)
+{
+    const uint64_t held = stats_of(device).held;
+    const uint32_t depth = settings.depth ? settings.depth : INTEROP_CHANNEL_DEFAULT_DEPTH;
+    return held > 0 && held + 1 >= depth;
+}
+
 static enum step acquire(struct pipe *pipe, void *state, const struct interop_frame **frame)
 {
     struct device *device = state;
     struct interop_error error;
     const int code = interop_channel_acquire(device->channel, PIPE_WAIT_MS, frame, &error);
-    device->waited_ms = code == -ETIMEDOUT ? device->waited_ms + PIPE_WAIT_MS : 0;
-    /* A sink that adopts frames may hold them all, for as long as its own readers take. */
-    if (device->waited_ms > pipe->timeout_ms && !pipe->sink_adopts)
+    const bool is_silent = code == -ETIMEDOUT && !is_starved(device);
+    device->waited_ms = is_silent ? device->waited_ms + PIPE_WAIT_MS : 0;
+    if (device->waited_ms > pipe->timeout_ms)
         return pipe_fail(pipe, STATUS_FAILED,
                          "%s has moved no frame for %.1f s; check its signal, or raise --timeout",
                          device->id, pipe->timeout_ms / 1e3);
@@ -145,13 +163,6 @@ static enum step submit(struct pipe *pipe, void *state, const struct interop_fra
     struct interop_error error;
     return pipe_step(
         pipe, interop_channel_submit(device->channel, frame, INTEROP_NO_STREAM, 0, &error), &error);
-}
-
-static struct interop_channel_stats stats_of(const struct device *device)
-{
-    struct interop_channel_stats stats = {.struct_size = sizeof stats};
-    interop_channel_get_stats(device->channel, &stats, NULL);
-    return stats;
 }
 
 /* Also after Ctrl-C: what was counted as sent should go out. */

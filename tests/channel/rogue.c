@@ -188,6 +188,8 @@ static int32_t start(const struct interop_host *given, void **plugin, struct int
 {
     (void)error;
     host = given;
+    if (getenv("ROGUE_SILENT"))
+        rogue.metered = true;
     *plugin = &rogue;
     return 0;
 }

@@ -25,7 +25,7 @@ struct rogue {
     atomic_int failure; /* what a transfer returns */
 
     atomic_bool stuck;   /* every transfer waits while this is set */
-    atomic_bool metered; /* a channel's transfer waits for a permit */
+    atomic_bool metered; /* a channel's transfer waits for a permit; $ROGUE_SILENT sets it */
     atomic_int permits;
 
     atomic_int open_handles;

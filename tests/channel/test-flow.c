@@ -141,6 +141,7 @@ START_TEST(the_descriptor_follows_acquire)
     ck_assert(!is_readable(fd, 20));
     ck_assert_int_eq(interop_channel_acquire(channel, 5, &frames[4], &error), -ETIMEDOUT);
     assert_contains(error.message, "all are held");
+    ck_assert_uint_eq(stats_of(channel).held, INTEROP_CHANNEL_DEFAULT_DEPTH);
     release(channel, frames[2]);
     ck_assert(is_readable(fd, PATIENCE_MS));
     ck_assert_ptr_eq(acquire(channel), frames[2]);

@@ -89,6 +89,14 @@ class Devices(Case):
             self.assertEqual(done.returncode, status, arguments)
             self.assertIn(cause, done.stderr)
 
+    def test_a_silent_device_times_out_whatever_the_sink(self):
+        rogue = f"--plugin-dir={programs.BUILD_DIR}/tests/channel/.libs/rogue.so"
+        command = [PIPE, rogue, "--frame-size=9", "--timeout=3", "device:rogue:card", "share:cam"]
+        variables = programs.environment(ROGUE_SILENT="1", XDG_RUNTIME_DIR=str(self.scratch()))
+        done = subprocess.run(command, env=variables, capture_output=True, timeout=60, check=False)
+        self.assertEqual(done.returncode, 3, done.stderr)
+        self.assertIn(b"has moved no frame", done.stderr)
+
     def test_the_examples_run_and_are_short(self):
         for name in ("capture", "playout"):
             program = programs.BUILD_DIR / "share/examples" / name

@@ -219,6 +219,26 @@ START_TEST(tiny_frames_never_fail_by_chance)
 }
 END_TEST
 
+START_TEST(a_lost_signal_does_not_count_towards_a_demotion)
+{
+    struct rogue *rogue = add_rogue();
+    rogue->metered = true;
+    struct interop_channel *channel = open_watched("rogue:card", NULL, INTEROP_CAPTURE);
+    rogue->bad_rungs = PINNED;
+    rogue->failure = -ETIMEDOUT;
+    rogue->permits = 20;
+    assert_eventually(stats_of(channel).failed == 20);
+    rogue->failure = -EIO;
+    rogue->permits = 1;
+    assert_eventually(stats_of(channel).failed >= 21);
+    rogue->failure = 0;
+    rogue->metered = false;
+    release(channel, acquire(channel));
+    ck_assert_uint_eq(stats_of(channel).demotions, 0);
+    interop_channel_close(channel);
+}
+END_TEST
+
 /* Uses the channel until it fails. Every captured frame must be good. */
 static int run_to_failure(struct interop_channel *channel, enum interop_direction direction)
 {
@@ -304,6 +324,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, any_lost_page_is_seen_and_padding_is_not_judged, 0,
                         COUNT_OF(layouts));
     tcase_add_loop_test(tests, tiny_frames_never_fail_by_chance, 0, 2);
+    tcase_add_test(tests, a_lost_signal_does_not_count_towards_a_demotion);
     tcase_add_loop_test(tests, a_device_that_vanishes_gives_an_error, 0, 2);
     tcase_add_loop_test(tests, the_channel_fails_when_no_rung_is_left, 0, 8);
     tcase_add_loop_test(tests, a_hook_that_never_returns_hangs_nothing, 0, 2);
