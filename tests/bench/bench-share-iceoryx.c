@@ -68,7 +68,7 @@ bool iceoryx_start(void)
 {
     char settings[] = "/tmp/interop-roudi-XXXXXX";
     char line[512];
-    int output[2];
+    int output[2] = {-1, -1};
     if (!load())
         return false;
     const int fd = mkstemp(settings);
