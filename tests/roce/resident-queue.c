@@ -133,6 +133,22 @@ START_TEST(a_frame_with_no_end_cannot_fill_a_later_hole)
 }
 END_TEST
 
+START_TEST(a_late_packet_cannot_fill_a_later_hole)
+{
+    static const uint8_t late[NIC_PACKET];
+    rig_start(_i);
+    send_damaged((struct nic_damage){.lost_packet = 3});
+    assert_nothing_is_ready(1);
+    assert_ok(memory_write(ring_landing(&receiver->ring)->memory,
+                           ring_landed(&receiver->ring, 0) + 2 * sizeof late, late, sizeof late,
+                           &error));
+    for (uint32_t i = 1; i < request.pages; i++)
+        pass_next();
+    send_damaged((struct nic_damage){.lost_packet = 3});
+    assert_nothing_is_ready(nic.number);
+}
+END_TEST
+
 START_TEST(no_page_is_trusted_after_a_silent_lap)
 {
     rig_start(_i);
@@ -271,6 +287,7 @@ void add_queue_tests(Suite *suite)
     tcase_add_loop_test(tests, the_loss_of_any_packet_is_seen, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_loss_in_a_large_frame_is_seen, 0, 2);
     tcase_add_loop_test(tests, a_frame_with_no_end_cannot_fill_a_later_hole, 0, NIC_ROUTE_COUNT);
+    tcase_add_loop_test(tests, a_late_packet_cannot_fill_a_later_hole, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, no_page_is_trusted_after_a_silent_lap, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_restarted_sender_is_followed, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_held_page_is_lost_after_pages_minus_one_frames, 0,

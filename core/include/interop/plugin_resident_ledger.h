@@ -80,10 +80,12 @@ struct resident_loop {
 RESIDENT_PORT struct resident_metadata resident_port_metadata(struct resident_loop *loop,
                                                               uint64_t address);
 RESIDENT_PORT uint64_t resident_port_word(struct resident_loop *loop, uint64_t address);
-/* These three work where packets land. A check also looks at the page's copy, if it has one. */
+/* These four work where packets land. A check also looks at the page's copy, if it has one. */
 RESIDENT_PORT void resident_port_arm(struct resident_loop *loop, uint32_t page);
 RESIDENT_PORT bool resident_port_canaries_gone(struct resident_loop *loop, uint32_t page);
 RESIDENT_PORT bool resident_port_tail_gone(struct resident_loop *loop, uint32_t page);
+/* Finds the last canary that is gone, and only then looks for one that stands before it. */
+RESIDENT_PORT bool resident_port_has_strays(struct resident_loop *loop, uint32_t page);
 
 RESIDENT_RULE uint64_t resident_page_address(const struct interop_resident_plan *plan,
                                              uint32_t page)
@@ -114,6 +116,16 @@ RESIDENT_RULE void resident_arm(struct resident_loop *loop, uint32_t page)
         return;
     resident_port_arm(loop, page);
     loop->tables->is_spent[page] = false;
+}
+
+/* A packet that came after its frame's end has taken canaries from the page before this one. */
+RESIDENT_RULE void resident_recycle(struct resident_loop *loop, uint32_t page)
+{
+    const uint32_t before = resident_page_before(loop, page);
+    resident_arm(loop, page);
+    if (loop->plan.canary_spacing && !loop->tables->is_spent[before] &&
+        resident_port_has_strays(loop, before))
+        resident_arm(loop, before);
 }
 
 RESIDENT_RULE struct resident_frame resident_oldest(const struct resident_loop *loop)
@@ -177,7 +189,7 @@ RESIDENT_RULE void resident_discard(struct resident_loop *loop, uint32_t kept)
             ledger->counts.dropped++;
         else
             return;
-        resident_arm(loop, resident_dequeue(loop).page);
+        resident_recycle(loop, resident_dequeue(loop).page);
     }
 }
 
@@ -250,7 +262,7 @@ RESIDENT_RULE void resident_file(struct resident_loop *loop, uint32_t page,
         resident_enqueue(loop, page);
         return;
     }
-    resident_arm(loop, page);
+    resident_recycle(loop, page);
 }
 
 RESIDENT_RULE void resident_end_frame(struct resident_loop *loop, struct resident_entry entry)

@@ -144,7 +144,7 @@ RESIDENT_RULE void resident_settle(struct resident_loop *loop)
     ledger->counts.delivered += !is_spoiled;
     ledger->is_holding = false;
     ledger->busy_at_ns = resident_port_now(loop);
-    resident_arm(loop, ledger->held.page);
+    resident_recycle(loop, ledger->held.page);
     if (loop->plan.frame_limit && ledger->counts.delivered == ledger->last_delivery &&
         !ledger->ending)
         ledger->ending = INTEROP_RESIDENT_FRAME_LIMIT;
@@ -166,7 +166,7 @@ RESIDENT_RULE bool resident_choose(struct resident_loop *loop)
             ledger->lent++;
             return true;
         }
-        resident_arm(loop, frame.page);
+        resident_recycle(loop, frame.page);
     }
     return false;
 }
