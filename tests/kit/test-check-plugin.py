@@ -1,0 +1,141 @@
+# SPDX-License-Identifier: MIT
+"""check-plugin: our plugins keep every rule, and each rule catches a plugin that breaks it."""
+
+import re
+import shutil
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+
+import programs
+
+SIM = programs.plugin_dir() / "sim.so"
+BREAKER = programs.BUILD_DIR / "tests/kit/.libs/breaker.so"
+SMALL = "--frame-size=70000"
+# A fault of breaker.c: the rule that must be named, a part of the reason, and rules that follow.
+FAULTS = {
+    "no-pin": ("loads", "required hook pin"),
+    "start-fails": ("starts", "start"),
+    "exits": ("no-crash", "while transferring"),
+    "hangs": ("deadlines", "while transferring"),
+    "prints": ("silence", "Acme SDK"),
+    "signals": ("silence", "signal"),
+    "short-table": ("table-sizes", "registrar table"),
+    "no-map": ("table-sizes", "share table lacks"),
+    "rung-number": ("listing", "INTEROP_RUNG_BIT"),
+    "positive-error": ("errors", "returned 19"),
+    "start-thread": ("restart", "6 threads"),
+    "memory-fd": ("memory-balance", "6 file descriptors", "reopen"),
+    "memory-aligns": ("memory-io", "at offset 1 ", "memory-pattern"),
+    "memory-blind": ("memory-pattern", "found 0 bad bytes", "queue", "delivery", "odd-sizes"),
+    "memory-no-fence": ("queue", "closed fence"),
+    "open-fd": ("reopen", "6 file descriptors"),
+    "open-thread": ("reopen", "6 threads"),
+    "stays-busy": ("reopen", "round 2"),
+    "pin-locks": ("pin-balance", "6 locked"),
+    "pin-maps": ("pin-balance", "6 shared mappings", "reopen"),
+    "cheats": ("honest-readback", "source buffer", "delivery", "odd-sizes"),
+    "drops": ("delivery", "70000 bytes", "odd-sizes"),
+    "capture-rounds-up": ("odd-sizes", "from offset 1)"),
+    "no-offset": ("odd-offsets", "at offset 1 "),
+    "dmabuf-offset": ("dmabuf-offset", "70000 bytes"),
+    "wrong-pin": ("flow", "out of order"),
+    "never-polls": ("flow", "poll_fd()"),
+}
+WAITING = ("hangs", "never-polls")
+
+
+def check(file, *flags, **options):
+    return programs.probe("check-plugin", file, *flags, **options)
+
+
+class Breakers(programs.TestCase):
+    def run_breaker(self, directory, fault):
+        file = shutil.copy(BREAKER, directory / f"{fault}.so")
+        memory = f"{fault}:gpu" if fault.startswith(("memory-", "dmabuf-")) else "host"
+        return check(
+            file,
+            SMALL,
+            f"--option={fault}.cards=queued",
+            f"--memory={memory}",
+            f"--timeout={4 if fault in WAITING else 30}",
+            env=programs.environment(BREAKER_SIM=str(SIM)),
+        )
+
+    def test_each_fault_breaks_its_rule_and_no_unrelated_one(self):
+        directory = self.scratch()
+        with ThreadPoolExecutor(4) as pool:
+            runs = list(pool.map(lambda fault: self.run_breaker(directory, fault), FAULTS))
+        for (fault, (rule, reason, *others)), done in zip(FAULTS.items(), runs, strict=True):
+            with self.subTest(fault):
+                said = done.stdout + done.stderr
+                broken = dict(re.findall(r"^BROKEN +([\w-]+): .*\n(.*)", said, re.MULTILINE))
+                self.assertEqual(done.returncode, 1, said)
+                self.assertIn(reason, broken.get(rule, ""), said)
+                self.assertLessEqual(set(broken), {rule, *others}, said)
+                self.assertIn(f"{fault} does not conform", said)
+
+    def test_what_an_sdk_takes_once_is_no_leak(self):
+        done = self.run_breaker(self.scratch(), "lazy-sdk")
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        self.assertIn("lazy-sdk conforms:", done.stdout)
+
+
+class OurPlugins(programs.TestCase):
+    def passes(self, *arguments, **options):
+        done = check(*arguments, **options)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        return done.stdout
+
+    def test_honest_cards(self):
+        found = self.passes(SIM, SMALL, "--simulate=honest,queued,live")
+        self.assertIn("sim:gpu: memory-balance memory-io memory-pattern queue\n", found)
+        self.assertIn(
+            "sim:queued sim:gpu playout rdma-dmabuf: reopen pin-balance honest-readback delivery "
+            "odd-sizes odd-offsets dmabuf-offset flow\n",
+            found,
+        )
+
+    def test_with_no_device_only_the_tables_are_vouched_for(self):
+        for name in ("sim", "udp"):
+            found = self.passes(f"{name}.so", cwd=programs.plugin_dir())
+            self.assertIn("no device or memory was checked", found)
+            self.assertNotIn("conforms", found)
+
+    def test_a_busy_device_is_left_alone(self):
+        found = self.passes(SIM, SMALL, "--simulate=busy", "--memory=host")
+        self.assertRegex(found, "not checked +sim:busy host capture staged: .*in use")
+        self.assertNotIn("conforms", found)
+
+    def test_an_output_is_driven_only_on_request(self):
+        flags = (SIM, SMALL, "--simulate=on-air", "--memory=host")
+        driven = "ok +sim:on-air host playout"
+        self.assertNotRegex(self.passes(*flags), driven)
+        for flag in ("--drive-outputs", "--device=sim:on-air"):
+            self.assertRegex(self.passes(*flags, flag), driven)
+
+    def test_an_unverified_rung_is_not_a_pass(self):
+        found = self.passes(SIM, SMALL, "--simulate=no-readback", "--memory=sim:gpu")
+        self.assertRegex(found, "not checked +sim:no-readback sim:gpu playout rdma-peer: delivery")
+
+
+class Usage(programs.TestCase):
+    def test_wrong_usage_exits_2_with_the_cause(self):
+        directory = self.scratch()
+        shutil.copy(SIM, directory / "open.so")
+        (directory / "open.so").chmod(0o666)
+        for arguments, cause in (
+            ([], "one file"),
+            ([directory / "missing.so"], "No such file"),
+            ([directory], "NAME.so"),
+            ([directory / "open.so"], "chmod go-w"),
+            ([SIM, "--option=sim.colour=red"], "unknown option"),
+            ([SIM, "--device=sim:nothing"], "sim:nothing"),
+        ):
+            with self.subTest(cause):
+                done = programs.probe("check-plugin", *arguments)
+                self.assertEqual((done.returncode, done.stdout), (2, ""), done.stderr)
+                self.assertIn(cause, done.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
