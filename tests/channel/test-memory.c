@@ -63,7 +63,8 @@ START_TEST(memory_is_flat_over_a_million_frames)
     request.format.size = 64;
     request.depth = INTEROP_CHANNEL_MAX_DEPTH;
     struct interop_channel *channel = open_channel(&request);
-    ck_assert(cycle(channel, request.direction, 1000));
+    /* Long enough to touch all of the stand-in stacks that AddressSanitizer goes round. */
+    ck_assert(cycle(channel, request.direction, 100000));
     const long long before = resident_bytes();
     ck_assert(cycle(channel, request.direction, 1000000));
     /* Less than a byte a frame. */
