@@ -33,6 +33,3 @@ tests_roce_test_resident_gpu_CPPFLAGS = $(CUDA_TEST_CPPFLAGS)
 tests_roce_test_resident_gpu_LDADD = tests/cuda/librig.la $(UNIT_LIBS)
 endif
 endif
-
-residentexamplesdir = $(docdir)/examples
-dist_residentexamples_DATA = share/examples/resident-sum.cu

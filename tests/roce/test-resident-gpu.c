@@ -110,7 +110,8 @@ Suite *test_suite(void)
 {
     bare_require_gpus(1);
     /* Without forks, one context can serve every test. */
-    if (getenv("CK_FORK") && strcmp(getenv("CK_FORK"), "no") == 0)
+    const char *forks = getenv("CK_FORK");
+    if (forks && strcmp(forks, "no") == 0)
         bare_start();
     Suite *suite = suite_create("resident on a GPU");
     add_queue_tests(suite);
