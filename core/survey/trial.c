@@ -67,11 +67,8 @@ void trial_run(struct interop_runtime *runtime, const struct trial *trial,
         verdict->result = unsupported ? INTEROP_RESULT_UNSUPPORTED : INTEROP_RESULT_SEED_FAILED;
         goto close_route;
     }
-    if (route_attach(&route, &frames, verdict) != 0) {
-        if (verdict->error.code == -EACCES)
-            verdict->result = INTEROP_RESULT_UNAVAILABLE;
+    if (route_attach(&route, &frames, verdict) != 0)
         goto destroy_frames;
-    }
     route_prove(&route, trial->quick, verdict);
     if (trial->measure_rate && verdict_passed(verdict) &&
         !(route.device.identity.flags & INTEROP_PACED))
