@@ -57,4 +57,5 @@ include tests/ipc/local.mk
 include tests/stream/local.mk
 include tests/roce/local.mk
 include tests/plugin/local.mk
+include tests/kit/local.mk
 include tests/install/local.mk
