@@ -15,7 +15,9 @@ PREAMBLE = """
 #define GROWS(type, size) _Static_assert(sizeof(struct type) >= size, #type " has shrunk")
 """
 # The library allocates these, and hands out one at a time.
-LIBRARY_OWNS = re.compile(r"interop_(\w*report|check|frame|demotion|finding|resident_slot|topology\w*|pci\w*)")
+LIBRARY_OWNS = re.compile(
+    r"interop_(\w*report|check|frame|demotion|finding|resident_slot|topology\w*|pci\w*)"
+)
 
 
 def members(body):
