@@ -22,7 +22,7 @@ START_TEST(every_rung_works)
     struct interop_channel_request request = request_for(
         paths[_i / 2].device, paths[_i / 2].memory, _i % 2 ? INTEROP_CAPTURE : INTEROP_PLAYOUT);
     request.format.size = LARGE_FRAME_BYTES;
-    for (int rung = paths[_i / 2].best; rung <= INTEROP_RUNG_STAGED; rung++) {
+    for (int rung = (int)paths[_i / 2].best; rung <= INTEROP_RUNG_STAGED; rung++) {
         request.rungs = INTEROP_RUNG_BIT(rung);
         request.flags = rung % 2 ? 0 : INTEROP_CHANNEL_SHAREABLE;
         exercise(&request, 40);

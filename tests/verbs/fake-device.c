@@ -29,7 +29,7 @@ struct fake_region {
 static struct fake_region *regions[MOST_REGIONS];
 static char sysfs[] = "/tmp/interop-sysfs-XXXXXX";
 static const char *const sysfs_tree[] = {"", "/class", "/class/infiniband",
-                                         "/class/infiniband/" DEVICE_NAME};
+                                         ("/class/infiniband/" DEVICE_NAME)};
 
 void fake_set_gid(uint8_t port, uint32_t index, const char *address, enum ibv_gid_type type)
 {

@@ -15,7 +15,8 @@ static struct side side;
 START_TEST(a_dmabuf_is_registered_at_its_offset)
 {
     set_option("sim.cards=honest");
-    ck_assert_int_eq(side_probe(&side, "sim:gpu", INTEROP_RUNG_RDMA_DMABUF, _i, ODD_SIZE),
+    ck_assert_int_eq(side_probe(&side, "sim:gpu", INTEROP_RUNG_RDMA_DMABUF,
+                                (enum interop_direction)_i, ODD_SIZE),
                      INTEROP_RESULT_DELIVERED);
     ck_assert_uint_gt(fake.dmabuf_offset, 0);
     ck_assert_uint_eq(fake.first_access, _i == INTEROP_PLAYOUT ? 0 : IBV_ACCESS_LOCAL_WRITE);
@@ -24,8 +25,9 @@ END_TEST
 
 START_TEST(a_peer_is_registered_by_its_address)
 {
-    ck_assert_int_eq(side_probe(&side, "host", INTEROP_RUNG_RDMA_PEER, _i, ODD_SIZE),
-                     INTEROP_RESULT_DELIVERED);
+    ck_assert_int_eq(
+        side_probe(&side, "host", INTEROP_RUNG_RDMA_PEER, (enum interop_direction)_i, ODD_SIZE),
+        INTEROP_RESULT_DELIVERED);
     ck_assert_uint_eq(fake.first_access, _i == INTEROP_PLAYOUT ? 0 : IBV_ACCESS_LOCAL_WRITE);
 }
 END_TEST
@@ -58,12 +60,13 @@ START_TEST(a_frame_is_split_at_the_largest_message)
 {
     fake.ports[1].link.max_msg_sz = 4000;
     set_option("verbs.max-message=8000");
-    side_open(&side, _i, ODD_SIZE);
+    side_open(&side, (enum interop_direction)_i, ODD_SIZE);
     assert_ok(route_transfer(&side.route, 0, &error));
     ck_assert_uint_eq(fake.messages[_i == INTEROP_PLAYOUT ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ],
                       76);
     side_close(&side);
-    ck_assert_int_eq(probe_host(&side, _i, ODD_SIZE), INTEROP_RESULT_DELIVERED);
+    ck_assert_int_eq(probe_host(&side, (enum interop_direction)_i, ODD_SIZE),
+                     INTEROP_RESULT_DELIVERED);
 }
 END_TEST
 
@@ -74,8 +77,10 @@ START_TEST(a_dropped_dma_is_a_mismatch)
     const unsigned drops[] = {write, read, write | read};
     for (size_t i = 0; i < COUNT_OF(drops); i++) {
         fake.dropped_opcodes = drops[i];
-        ck_assert_int_eq(probe_host(&side, _i, 1), INTEROP_RESULT_CONTENT_MISMATCH);
-        ck_assert_int_eq(probe_host(&side, _i, ODD_SIZE), INTEROP_RESULT_CONTENT_MISMATCH);
+        ck_assert_int_eq(probe_host(&side, (enum interop_direction)_i, 1),
+                         INTEROP_RESULT_CONTENT_MISMATCH);
+        ck_assert_int_eq(probe_host(&side, (enum interop_direction)_i, ODD_SIZE),
+                         INTEROP_RESULT_CONTENT_MISMATCH);
     }
 }
 END_TEST
