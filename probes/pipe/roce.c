@@ -20,6 +20,7 @@ enum {
     FLAG_FIRST_PSN,
     /* For a source. */
     FLAG_NEWEST_ONLY,
+    FLAG_RESIDENT,
     FLAG_SENSOR,
     FLAG_SENSOR_QPN,
 };
@@ -35,6 +36,7 @@ static const struct option flags[] = {
     {"transport", required_argument, NULL, FLAG_TRANSPORT},
     {"first-psn", required_argument, NULL, FLAG_FIRST_PSN},
     {"newest-only", no_argument, NULL, FLAG_NEWEST_ONLY},
+    {"resident", no_argument, NULL, FLAG_RESIDENT},
     {"sensor", required_argument, NULL, FLAG_SENSOR},
     {"sensor-qpn", required_argument, NULL, FLAG_SENSOR_QPN},
     {0},
@@ -45,6 +47,7 @@ static const char flags_help[] =
     "  --endpoint-file FILE       the source writes it once it listens; the sink reads it\n"
     "  --pages N                  the frames in the source's ring (default 2)\n"
     "  --newest-only              drop a frame that still waits when a newer one comes\n"
+    "  --resident                 the GPU of --memory polls; this slows its other users\n"
     "  --sensor ADDRESS           the only sender to accept (verbs: default ADDRESS itself)\n"
     "  --sensor-qpn N             its QP number (default 2)\n"
     "  --nic NAME, --nic-port N   for verbs (default: the one with the address, port 1)\n"
@@ -110,6 +113,9 @@ static void set_flag(int flag, const char *value)
     case FLAG_PAGES:
         receiver->pages = number(flag, value, 1, INTEROP_ROCE_MAX_PAGES);
         break;
+    case FLAG_RESIDENT:
+        receiver->flags |= INTEROP_ROCE_RESIDENT;
+        break;
     case FLAG_SENSOR:
         receiver->sensor_address = value;
         break;
@@ -139,7 +145,7 @@ enum step roce_refuse(struct pipe *pipe, const struct interop_error *error)
     enum exit_status status = status_of_error(error->code);
     if (error->code == -ENOLINK)
         status = STATUS_UNMET;
-    if (error->code == -EADDRNOTAVAIL || error->code == -EMSGSIZE)
+    if (error->code == -EADDRNOTAVAIL || error->code == -EMSGSIZE || error->code == -EOPNOTSUPP)
         status = STATUS_USAGE;
     return pipe_fail(pipe, status, "%s", error->message);
 }

@@ -8,6 +8,7 @@
 #include "pipe/roce.h"
 
 #include <errno.h>
+#include <interop/roce_resident.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -16,6 +17,8 @@
 
 struct listener {
     struct interop_roce_receiver *receiver;
+    struct interop_roce_resident *resident; /* or NULL */
+    bool has_started;
     struct output endpoint_file;
     struct interop_roce_stats stats; /* as of the last frame, so that later ones do not count */
     uint64_t waiting_since_ns;       /* 0 once a frame has come */
@@ -42,6 +45,35 @@ static void take_stats(struct listener *listener)
 {
     listener->stats.struct_size = sizeof listener->stats;
     interop_roce_receiver_get_stats(listener->receiver, &listener->stats, NULL);
+}
+
+static enum step create_loop(struct pipe *pipe, struct listener *listener)
+{
+    const struct interop_roce_resident_request request = {.struct_size = sizeof request};
+    struct interop_error error;
+    if (interop_roce_resident_create(listener->receiver, &request, &listener->resident, &error) !=
+        0)
+        return roce_refuse(pipe, &error);
+    complain("%s", interop_roce_resident_describe(listener->resident));
+    return STEP_DONE;
+}
+
+/* Only once the sink is open, so that no frame comes before it can be taken. */
+static int start(struct listener *listener, struct interop_error *error)
+{
+    listener->has_started = true;
+    return listener->resident ? interop_roce_resident_start(listener->resident, error)
+                              : interop_roce_receiver_start(listener->receiver, error);
+}
+
+/* While the GPU polls, nothing can free its memory. */
+static void stop(struct pipe *pipe, void *state)
+{
+    const struct listener *listener = state;
+    struct interop_error error;
+    if (listener->resident && listener->has_started)
+        pipe_step(pipe, interop_roce_resident_stop(listener->resident, &error), &error);
+    interop_roce_receiver_stop(listener->receiver);
 }
 
 static enum step open_source(struct pipe *pipe, void *state, const char *argument)
@@ -73,7 +105,7 @@ static enum step open_source(struct pipe *pipe, void *state, const char *argumen
     if (is_verbs && pipe->memory && !interop_rung_is_rdma(listener->stats.rung))
         complain("the ring falls back to %s: %s", interop_rung_name(listener->stats.rung),
                  interop_roce_receiver_rung_reason(listener->receiver));
-    return pipe_step(pipe, interop_roce_receiver_start(listener->receiver, &error), &error);
+    return request.flags & INTEROP_ROCE_RESIDENT ? create_loop(pipe, listener) : STEP_DONE;
 }
 
 static void show_diagnosis(struct listener *listener)
@@ -98,6 +130,7 @@ static void close_source(void *state)
     const struct interop_roce_stats *stats = &listener->stats;
     if (listener->waiting_since_ns || stats->incomplete || stats->overwritten || stats->rejected)
         show_diagnosis(listener);
+    interop_roce_resident_destroy(listener->resident);
     interop_roce_receiver_close(listener->receiver);
 }
 
@@ -112,22 +145,33 @@ static enum step keep_waiting(struct pipe *pipe, struct listener *listener)
                      pipe->timeout_ms / 1e3);
 }
 
+static int copy_next(struct pipe *pipe, const struct listener *listener,
+                     const struct interop_frame *to, struct interop_error *error)
+{
+    struct interop_roce_resident *resident = listener->resident;
+    const struct interop_frame *frame = NULL;
+    const int code =
+        resident ? interop_roce_resident_acquire(resident, PIPE_WAIT_MS, &frame, error)
+                 : interop_roce_receiver_acquire(listener->receiver, PIPE_WAIT_MS, &frame, error);
+    if (code != 0)
+        return code;
+    frame_copy(pipe, to, frame);
+    return resident ? interop_roce_resident_release(resident, frame, error)
+                    : interop_roce_receiver_release(listener->receiver, frame, error);
+}
+
 static enum step fill(struct pipe *pipe, void *state, const struct interop_frame *to)
 {
     struct listener *listener = state;
-    const struct interop_frame *frame = NULL;
     struct interop_error error;
-    enum step copied = STEP_DONE;
+    if (!listener->has_started && start(listener, &error) != 0)
+        return pipe_fail(pipe, STATUS_FAILED, "%s", error.message);
     if (!listener->waiting_since_ns)
         listener->waiting_since_ns = pipe_now_ns();
-    int code = interop_roce_receiver_acquire(listener->receiver, PIPE_WAIT_MS, &frame, &error);
-    if (code == 0) {
-        copied = frame_copy(pipe, to, frame);
-        code = interop_roce_receiver_release(listener->receiver, frame, &error);
-    }
+    const int code = copy_next(pipe, listener, to, &error);
     take_stats(listener);
-    if (copied != STEP_DONE)
-        return copied;
+    if (pipe->status != STATUS_DONE)
+        return STEP_END;
     if (code == -ETIMEDOUT || code == -ESTALE)
         return keep_waiting(pipe, listener);
     listener->waiting_since_ns = 0;
@@ -136,7 +180,8 @@ static enum step fill(struct pipe *pipe, void *state, const struct interop_frame
 
 static void write_stats(void *state, FILE *out)
 {
-    const struct interop_roce_stats *stats = &((struct listener *)state)->stats;
+    const struct listener *listener = state;
+    const struct interop_roce_stats *stats = &listener->stats;
     const struct interop_packet_counts *packets = &stats->packets;
     const struct {
         const char *name;
@@ -162,9 +207,13 @@ static void write_stats(void *state, FILE *out)
     };
     for (size_t i = 0; i < sizeof members / sizeof *members; i++)
         fprintf(out, ", \"%s\": %" PRIu64, members[i].name, members[i].value);
+    /* The library's own words, which need no escapes. */
+    if (listener->resident)
+        fprintf(out, ", \"resident\": \"%s\"", interop_roce_resident_describe(listener->resident));
 }
 
 const struct source_ops roce_source = {
     .end = {open_source, sizeof(struct listener), close_source, count, write_stats},
     .fill = fill,
+    .stop = stop,
 };

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""`roce:` in interop-pipe, against itself and against a sensor written from the published layout."""
+"""`roce:` in interop-pipe, against itself and a sensor written from the published layout."""
 
 import json
 import random
@@ -69,12 +69,27 @@ class Receiving(programs.TestCase):
         self.assertEqual(output.read_bytes(), (source.read_bytes() * 2)[: 5 * SIZE])
         self.assertEqual(receiver.messages, "")
 
+    def test_large_frames_go_in_trains(self):
+        for payload in (4096, 1400):
+            flags = ["--frame-size=1048583", "--pages=8", f"--packet-size={payload}"]
+            receiver = roce.Receiver(self, *flags, "--frames=3")
+            stats = receiver.finish_with(*flags, "--rate=20")
+            self.assertEqual((stats["frames"], stats["corrupt"]), (3, 0))
+
     def test_into_a_simulated_gpu(self):
         flags = [*FLAGS, "--frames=8", "--pages=16", "--simulate=honest", "--memory=sim:gpu"]
         receiver = roce.Receiver(self, *flags, "--page-bits=8")
         roce.send(receiver.endpoint_file, *flags, "--page-bits=8", "--first-psn=16777210")
         stats = receiver.finish()
         self.assertEqual((stats["frames"], stats["corrupt"], stats["rung"]), (8, 0, "pinned-host"))
+
+    def test_resident_on_a_simulated_gpu(self):
+        flags = [*FLAGS, "--frames=8", "--pages=16", "--simulate=honest", "--memory=sim:gpu"]
+        receiver = roce.Receiver(self, *flags, "--resident")
+        roce.send(receiver.endpoint_file, *flags)
+        stats = receiver.finish()
+        self.assertEqual((stats["frames"], stats["corrupt"]), (8, 0))
+        self.assertIn(stats["source"]["resident"], receiver.messages)
 
     def test_a_disturbed_stream_yields_only_whole_frames_in_order(self):
         for seed, pages in enumerate([2, 3, 16]):
@@ -129,6 +144,7 @@ class Usage(programs.TestCase):
         self.refuse("1 to 4096", "--pages=4097", "roce:127.0.0.1:0", "null")
         self.refuse("verbs", "--transport=tcp", "roce:127.0.0.1:0", "null")
         self.refuse("for a roce: sink", "--first-psn=1", "roce:127.0.0.1:0", "null")
+        self.refuse("host", "--resident", "roce:127.0.0.1:0", "null")
         self.refuse("--endpoint-file", "pattern", "roce:127.0.0.1:0")
 
     def test_endpoint_files(self):
