@@ -26,7 +26,7 @@
 #define BUFFER_BYTES (32 << 20)
 #define DRAIN_ROUNDS 101U
 #define STREAM_ROUNDS 5U
-#define STREAM_FRAMES 200U
+#define STREAM_FRAMES 60U
 #define QUIET_MS 100
 
 enum kind {
