@@ -82,7 +82,8 @@ static uint32_t number(int flag, const char *value, uint32_t least, uint32_t mos
 static void set_flag(int flag, const char *value)
 {
     struct interop_roce_receiver_request *receiver = &roce_settings.receiver;
-    if (flag >= FLAG_FIRST_PSN)
+    /* --newest-only may be meant for the other end. */
+    if (flag >= FLAG_FIRST_PSN && flag != FLAG_NEWEST_ONLY)
         *(flag == FLAG_FIRST_PSN ? &roce_settings.sink_flag : &roce_settings.source_flag) =
             flags[flag].name;
     switch (flag) {
