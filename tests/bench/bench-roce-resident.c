@@ -190,7 +190,10 @@ int main(void)
     graphs_load();
     BARE(cuMemHostAlloc((void **)&words, sizeof *words, CU_MEMHOSTALLOC_DEVICEMAP));
     bench_require(interop_runtime_create(&runtime, &error), &error);
+    const uint64_t last_round_by = clock_deadline(4000);
     for (size_t i = 0; i < ROUNDS * COUNT_OF(subjects); i++) {
+        if (i % COUNT_OF(subjects) == 0 && clock_now_ns() > last_round_by)
+            break;
         struct subject *subject = &subjects[i % COUNT_OF(subjects)];
         words->flag = words->answer = 0;
         (subject->is_ours ? time_ours : time_baseline)(subject);

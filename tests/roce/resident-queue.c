@@ -149,6 +149,23 @@ START_TEST(a_late_packet_cannot_fill_a_later_hole)
 }
 END_TEST
 
+/* Arming the page before wipes out its tail's evidence, so only its metadata can tell. */
+START_TEST(a_page_is_lost_to_frames_whose_entries_are_late)
+{
+    rig_start(_i);
+    nic_send(&nic, 1);
+    const struct interop_frame *frame = rig_acquire(0);
+    nic_land(&nic, (struct nic_damage){0});
+    const uint32_t second = nic.immediate;
+    for (uint32_t i = 1; i <= request.pages; i++)
+        nic_land(&nic, (struct nic_damage){.loses_end = i == request.pages});
+    ck_assert_int_eq(interop_roce_resident_release(resident, frame, &error), -ESTALE);
+    nic.immediate = second;
+    nic_complete(&nic);
+    assert_nothing_is_ready(2);
+}
+END_TEST
+
 START_TEST(no_page_is_trusted_after_a_silent_lap)
 {
     rig_start(_i);
@@ -288,6 +305,7 @@ void add_queue_tests(Suite *suite)
     tcase_add_loop_test(tests, a_loss_in_a_large_frame_is_seen, 0, 2);
     tcase_add_loop_test(tests, a_frame_with_no_end_cannot_fill_a_later_hole, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_late_packet_cannot_fill_a_later_hole, 0, NIC_ROUTE_COUNT);
+    tcase_add_loop_test(tests, a_page_is_lost_to_frames_whose_entries_are_late, 0, NIC_BOUNCED);
     tcase_add_loop_test(tests, no_page_is_trusted_after_a_silent_lap, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_restarted_sender_is_followed, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_held_page_is_lost_after_pages_minus_one_frames, 0,

@@ -14,8 +14,13 @@ struct tally *tally;
 static struct interop_runtime *runtime;
 static struct pool tally_pool;
 
+static void tear_down(void);
+
 static void set_up(void)
 {
+    /* Without forks, a test that failed has left its loop running. */
+    if (runtime)
+        tear_down();
     assert_ok(interop_runtime_create(&runtime, &error));
     assert_ok(interop_runtime_set_option(runtime, "sim.cards=honest", &error));
     request = (struct interop_roce_receiver_request){.struct_size = sizeof request,
@@ -37,6 +42,7 @@ static void tear_down(void)
     pool_destroy(&tally_pool);
     interop_roce_receiver_close(receiver);
     interop_runtime_destroy(runtime);
+    runtime = NULL;
 }
 
 TCase *rig_case(Suite *suite, const char *name)

@@ -165,6 +165,16 @@ RESIDENT_RULE bool resident_has_expired(const struct resident_loop *loop,
     return frame.entry < loop->ledger.trusted_from || (later > 0 && later + 1 >= loop->plan.pages);
 }
 
+/* Whether the page's metadata is that of a frame which came after the newest that was judged. */
+RESIDENT_RULE bool resident_is_ahead(struct resident_loop *loop, uint32_t page)
+{
+    const struct resident_metadata metadata =
+        resident_port_metadata(loop, resident_metadata_address(&loop->plan, page));
+    const uint32_t lead = (metadata.frame_number - loop->ledger.next_number) & UINT16_MAX;
+    return metadata.bytes_written - loop->plan.frame_size < RESIDENT_WORD && lead <= INT16_MAX &&
+           (loop->ledger.next_page + lead) % loop->plan.pages == page;
+}
+
 /* Counting misses a frame whose end is lost or late. The page before, or this one's start, tells.
  */
 RESIDENT_RULE bool resident_shows_new_writes(struct resident_loop *loop,
@@ -174,7 +184,7 @@ RESIDENT_RULE bool resident_shows_new_writes(struct resident_loop *loop,
         return false;
     const uint32_t before = resident_page_before(loop, frame.page);
     const uint64_t start = resident_page_address(&loop->plan, frame.page);
-    return resident_port_word(loop, start) != frame.opening ||
+    return resident_port_word(loop, start) != frame.opening || resident_is_ahead(loop, before) ||
            (!loop->tables->is_spent[before] && resident_port_tail_gone(loop, before));
 }
 
