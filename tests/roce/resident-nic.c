@@ -165,7 +165,8 @@ void nic_post(struct nic *nic, uint8_t opcode, uint32_t immediate)
     memcpy(entry + CQE_BYTE_COUNT, &words[1], sizeof *words);
     entry[CQE_VENDOR] = opcode == OPCODE_RESPONSE_ERROR ? 0x88 : 0;
     entry[CQE_SYNDROME] = opcode == OPCODE_RESPONSE_ERROR ? 0x13 : 0;
-    __atomic_store_n(&entry[CQE_OWN], (uint8_t)(opcode << 4 | (nic->written / NIC_ENTRIES & 1)),
+    __atomic_store_n(&entry[CQE_OWN],
+                     (uint8_t)((uint32_t)opcode << 4 | (nic->written / NIC_ENTRIES & 1)),
                      __ATOMIC_RELEASE);
     nic->written++;
 }

@@ -272,6 +272,12 @@ START_TEST(a_queue_that_ran_full_vouches_for_nothing)
 }
 END_TEST
 
+static bool has_judged_all(void)
+{
+    const struct interop_roce_stats stats = rig_stats();
+    return stats.frames >= nic.number && stats.waiting == 0;
+}
+
 START_TEST(seeded_damage_never_passes)
 {
     uint64_t seed = (uint64_t)_i + 1;
@@ -286,11 +292,19 @@ START_TEST(seeded_damage_never_passes)
         if (dice % 7 && dice % 3)
             clock_sleep_ns(300000);
     }
-    WAIT_UNTIL((nic_send(&nic, 1), clock_sleep_ns(NS_PER_MS), SHARED_LOAD(tally->good) > 50));
+    /* Once the loop has caught up and the damage has ended, it recovers within two laps. */
+    WAIT_UNTIL((nic_send(&nic, 1), clock_sleep_ns(20 * NS_PER_MS), has_judged_all()));
+    for (uint32_t i = 0; i < 3 * request.pages; i++) {
+        const uint64_t good = SHARED_LOAD(tally->good);
+        nic_send(&nic, 1);
+        WAIT_UNTIL(has_judged_all());
+        if (i >= 2 * request.pages)
+            WAIT_UNTIL(SHARED_LOAD(tally->good) > good);
+    }
     assert_ok(interop_roce_resident_stop(resident, &error));
     ck_assert_uint_eq(tally->corrupt, 0);
     ck_assert_uint_eq(tally->good, rig_stats().delivered);
-    ck_assert_uint_le(rig_stats().frames, nic.number);
+    ck_assert_uint_eq(rig_stats().frames, nic.number);
 }
 END_TEST
 

@@ -67,10 +67,10 @@ void rig_create_and_start(void)
     assert_ok(interop_roce_resident_start(resident, &error));
 }
 
-void rig_start(enum nic_route route)
+void rig_start(int route)
 {
     rig_open();
-    nic_attach(&nic, receiver, route);
+    nic_attach(&nic, receiver, (enum nic_route)route);
     rig_create_and_start();
 }
 

@@ -30,7 +30,7 @@ TCase *rig_case(Suite *suite, const char *name);
 /* Opens the receiver, on udp. */
 void rig_open(void);
 /* Opens it on the test's NIC, then creates the loop and starts it. */
-void rig_start(enum nic_route route);
+void rig_start(int route);
 void rig_create_and_start(void);
 struct interop_roce_sender *rig_sender(void);
 /* Sends a frame that holds the pattern of nonce `number` + 1. */

@@ -43,7 +43,7 @@ struct resident_metadata {
 struct resident_frame {
     uint64_t entry; /* the count of entries before its own */
     uint64_t sequence;
-    uint64_t opening; /* its first word, when it ended */
+    uint64_t opening; /* its first word, when it ended; something else if that is unsure */
     uint32_t page;
 };
 
@@ -51,6 +51,8 @@ struct resident_frame {
 struct resident_tables {
     struct resident_frame waiting[INTEROP_ROCE_MAX_PAGES];
     bool is_spent[INTEROP_ROCE_MAX_PAGES]; /* a frame has ended there since it was armed */
+    /* Arming may have hidden that the sender has passed it again, on its way to the next page. */
+    bool is_blind[INTEROP_ROCE_MAX_PAGES];
 };
 
 struct resident_ledger {
@@ -110,12 +112,39 @@ RESIDENT_RULE uint32_t resident_page_before(const struct resident_loop *loop, ui
     return (page ? page : loop->plan.pages) - 1;
 }
 
+RESIDENT_RULE uint32_t resident_page_after(const struct resident_loop *loop, uint32_t page)
+{
+    return page + 1 == loop->plan.pages ? 0 : page + 1;
+}
+
+/* Whether this armed page shows that the sender has not got past it. */
+RESIDENT_RULE bool resident_bars_the_way(struct resident_loop *loop, uint32_t page)
+{
+    return !loop->tables->is_spent[page] && !loop->tables->is_blind[page] &&
+           !resident_port_tail_gone(loop, page);
+}
+
 RESIDENT_RULE void resident_arm(struct resident_loop *loop, uint32_t page)
 {
     if (!loop->plan.canary_spacing)
         return;
     resident_port_arm(loop, page);
     loop->tables->is_spent[page] = false;
+    loop->tables->is_blind[page] = resident_port_tail_gone(loop, resident_page_after(loop, page)) &&
+                                   !resident_bars_the_way(loop, resident_page_before(loop, page));
+}
+
+/* A page's first word is its frame's only if the sender cannot have come round to it yet. */
+RESIDENT_RULE uint64_t resident_read_opening(struct resident_loop *loop, uint32_t page)
+{
+    const struct resident_frame last = loop->ledger.newest;
+    const uint32_t before = resident_page_before(loop, page);
+    const uint64_t word = resident_port_word(loop, resident_page_address(&loop->plan, page));
+    const bool is_sure =
+        loop->tables->is_spent[before] && last.page == before
+            ? resident_port_word(loop, resident_page_address(&loop->plan, before)) == last.opening
+            : resident_bars_the_way(loop, before);
+    return is_sure ? word : ~word;
 }
 
 /* A packet that came after its frame's end has taken canaries from the page before this one. */
@@ -146,13 +175,13 @@ RESIDENT_RULE struct resident_frame resident_dequeue(struct resident_loop *loop)
 RESIDENT_RULE void resident_enqueue(struct resident_loop *loop, uint32_t page)
 {
     struct resident_ledger *ledger = &loop->ledger;
+    if (loop->plan.canary_spacing) {
+        ledger->newest.opening = resident_read_opening(loop, page);
+        loop->tables->is_spent[page] = true;
+    }
     ledger->newest.entry = ledger->counts.entries - 1;
     ledger->newest.sequence = ledger->counts.frames - 1;
     ledger->newest.page = page;
-    if (loop->plan.canary_spacing) {
-        ledger->newest.opening = resident_port_word(loop, resident_page_address(&loop->plan, page));
-        loop->tables->is_spent[page] = true;
-    }
     const uint32_t place = ledger->first_waiting + ledger->waiting_count++;
     loop->tables->waiting[place % INTEROP_ROCE_MAX_PAGES] = ledger->newest;
 }
@@ -239,7 +268,7 @@ RESIDENT_RULE uint32_t resident_keep_count(struct resident_loop *loop, uint32_t 
     ledger->unreadable = 0;
     ledger->next_psn = metadata.psn + 1;
     ledger->next_number = metadata.frame_number + 1;
-    ledger->next_page = page + 1 == pages ? 0 : page + 1;
+    ledger->next_page = resident_page_after(loop, page);
     return frames > 0 && page == expected ? frames - 1 : pages;
 }
 
@@ -250,10 +279,9 @@ RESIDENT_RULE void resident_pass_over(struct resident_loop *loop, uint32_t page,
         loop->ledger.trusted_from = loop->ledger.counts.entries - 1;
         loop->tables->is_spent[page] = true;
     }
-    for (uint32_t back = 1; back <= skipped && back < loop->plan.pages; back++) {
-        page = resident_page_before(loop, page);
-        resident_arm(loop, page);
-    }
+    const uint32_t pages = loop->plan.pages;
+    for (uint32_t back = skipped < pages ? skipped : pages - 1; back > 0; back--)
+        resident_arm(loop, (page + pages - back) % pages);
 }
 
 RESIDENT_RULE void resident_file(struct resident_loop *loop, uint32_t page,
