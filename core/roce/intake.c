@@ -42,6 +42,17 @@ void intake_destroy(struct intake *intake)
     free(intake);
 }
 
+/* Under both mutexes. It lets go of both, since the consumer may ask for the stats on its way. */
+static void wait_for_release(struct interop_roce_receiver *receiver)
+{
+    pthread_mutex_unlock(&receiver->link_mutex);
+    condition_wait_until(&receiver->intake->released, &receiver->mutex, clock_deadline(1));
+    pthread_mutex_unlock(&receiver->mutex);
+    receiver_lock_link(receiver);
+    pthread_mutex_lock(&receiver->mutex);
+}
+
+/* Only for a transport that sees writes, which no other thread pumps. */
 static void wait_for_consumer(struct interop_roce_receiver *receiver)
 {
     struct intake *intake = receiver->intake;
@@ -51,7 +62,7 @@ static void wait_for_consumer(struct interop_roce_receiver *receiver)
         receiver_status(receiver, &status);
         if (!status.can_wait)
             return;
-        condition_wait_until(&intake->released, &receiver->mutex, clock_deadline(1));
+        wait_for_release(receiver);
         intake->consumer_is_away = clock_now_ns() > deadline && ledger_is_full(&intake->ledger);
     }
 }
@@ -66,7 +77,8 @@ static int pump(struct interop_roce_receiver *receiver)
     int status = receiver_try_next(receiver, &arrival, &error);
     if (status != -EAGAIN && status != -EINTR) {
         pthread_mutex_lock(&receiver->mutex);
-        if (status == 0 && arrival.coverage && receiver->request.mode == INTEROP_ROCE_IN_ORDER)
+        if (status == 0 && receiver->transport.page_epoch &&
+            receiver->request.mode == INTEROP_ROCE_IN_ORDER)
             wait_for_consumer(receiver);
         if (status == 0)
             status = ledger_admit(&intake->ledger, &arrival, &error);

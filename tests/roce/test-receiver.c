@@ -111,6 +111,31 @@ START_TEST(a_restarted_sender_spoils_the_page_that_it_writes)
     ck_assert_int_eq(interop_roce_receiver_release(receiver, frame, &error), -ESTALE);
 }
 
+/* A late test may miss the grace, so it tries again. Stats that wait for its end never show it. */
+START_TEST(stats_answer_while_a_frame_waits_for_the_consumer)
+{
+    const uint64_t deadline = clock_deadline(PATIENCE_MS / 4);
+    const struct interop_frame *frame = NULL;
+    struct interop_roce_stats stats = {.struct_size = sizeof stats};
+    request.format.size = 1;
+    do {
+        interop_roce_receiver_close(receiver);
+        rig_start();
+        struct interop_roce_sender *sender = open_sender(sender_request());
+        send_frames(sender, 0, 1);
+        frame = rig_acquire(0);
+        send_frames(sender, 1, 1);
+        interop_roce_sender_close(sender);
+        while (interop_roce_receiver_get_stats(receiver, &stats, &error) == 0 &&
+               stats.packets.packets < 4 && clock_now_ns() < deadline)
+            clock_sleep_ns(NS_PER_MS / 10);
+    } while (interop_roce_receiver_release(receiver, frame, &error) != 0 &&
+             clock_now_ns() < deadline);
+    ck_assert_uint_eq(stats.packets.packets, 4);
+    ck_assert_uint_eq(stats.frames, 1);
+    rig_pass(1);
+}
+
 START_TEST(newest_only_drops_what_waits)
 {
     request.pages = 8;
@@ -276,6 +301,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, frames_arrive_exactly_across_a_psn_wrap, 0, COUNT_OF(shapes));
     tcase_add_loop_test(tests, a_release_tells_of_pages_less_one_later_frames, 0, 4);
     tcase_add_test(tests, a_restarted_sender_spoils_the_page_that_it_writes);
+    tcase_add_test(tests, stats_answer_while_a_frame_waits_for_the_consumer);
     tcase_add_test(tests, newest_only_drops_what_waits);
     tcase_add_loop_test(tests, silence_has_a_diagnosis, 0, 6);
     tcase_add_test(tests, a_full_socket_is_diagnosed);
