@@ -140,13 +140,22 @@ START_TEST(reversed_and_doubled_data_makes_a_whole_frame)
 
 START_TEST(a_restarted_sender_is_heard_at_once)
 {
-    const uint32_t before = (uint32_t)_i / 2 + 1;
-    take_range(0, 0, 0, before);
-    if (_i % 2)
-        origin.source.sin_port++;
-    else
-        origin.time_ns += 10000000;
-    ck_assert_uint_eq(take_range(0, 100, 0, 3 * PACKETS), 3);
+    /* Any one sign will do: another port, a pause, or other bytes. */
+    take_range(0, 0, 0, (uint32_t)_i / 3 + 1);
+    origin.source.sin_port = _i % 3 == 0 ? 2 : 1;
+    origin.time_ns += _i % 3 == 1 ? 10000000 : 0;
+    ck_assert_uint_eq(take_range(0, _i % 3 == 2 ? 100 : 0, 0, 3 * PACKETS), 3);
+}
+
+START_TEST(a_late_psn_0_after_a_wrap_is_no_restart)
+{
+    const uint32_t first_psn = INTEROP_ROCE_PSN_MASK;
+    take_range(0, 0, 0, PACKETS);
+    take_range(INTEROP_ROCE_PSN_MASK / 2, 1, 0, PACKETS);
+    take_range(first_psn, 2, 0, 1);
+    take_range(first_psn, 2, 2, 3);
+    take_range(first_psn, 2, 1, 2);
+    ck_assert_uint_eq(take_range(first_psn, 2, 3, PACKETS), 1);
 }
 
 START_TEST(two_senders_frames_are_not_spliced)
@@ -219,7 +228,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, any_one_loss_costs_just_its_frame, 0, PACKETS);
     tcase_add_test(tests, an_earlier_lap_does_not_fill_a_hole);
     tcase_add_test(tests, reversed_and_doubled_data_makes_a_whole_frame);
-    tcase_add_loop_test(tests, a_restarted_sender_is_heard_at_once, 0, 4 * PACKETS + 4);
+    tcase_add_loop_test(tests, a_restarted_sender_is_heard_at_once, 0, 6 * PACKETS + 6);
+    tcase_add_test(tests, a_late_psn_0_after_a_wrap_is_no_restart);
     tcase_add_test(tests, two_senders_frames_are_not_spliced);
     tcase_add_loop_test(tests, loss_reordering_and_duplication_never_damage_a_whole_frame, 0, 30);
     tcase_add_loop_test(tests, a_bad_packet_is_named_and_writes_nothing, 0, COUNT_OF(damages));
