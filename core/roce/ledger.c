@@ -82,8 +82,12 @@ static uint32_t keep_count(struct ledger *ledger, const struct ending *ending)
         ledger->sequence++;
         return 1;
     }
-    const struct step step =
+    const bool is_first = !ledger->cadence.has_begun;
+    struct step step =
         cadence_step(&ledger->cadence, &ending->metadata, receiver->ring.geometry.frame_size);
+    /* A sensor need not count from 0, so a loss before its first frame must fit the page too. */
+    if (is_first && (step.frames - 1) % pages != ending->page)
+        step = (struct step){.frames = 1, .is_break = true};
     const uint32_t lost = step.frames - 1 - (uint32_t)min_u64(ledger->unreadable, step.frames - 1);
     const bool is_orderly =
         !step.is_break && (ledger->next_page + step.frames - 1) % pages == ending->page;

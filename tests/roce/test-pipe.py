@@ -15,15 +15,15 @@ SIZE = 10001
 FLAGS = [f"--frame-size={SIZE}"]
 
 
-def sensor_packets(endpoint, frames, psn=0, payload=1408):
+def sensor_packets(endpoint, frames, psn=0, payload=1408, first_number=0):
     def packet(opcode, address, data, immediate=b""):
         pad = -len(data) % 4
         bth = struct.pack(">BBHII", opcode, 0x40 | pad << 4, 0xFFFF, endpoint["qpn"], psn)
         reth = struct.pack(">QII", address, endpoint["rkey"], len(data))
         return bth + reth + immediate + data + bytes(pad + 4)
 
-    for number, frame in enumerate(frames):
-        page = number % endpoint["pages"]
+    for number, frame in enumerate(frames, first_number):
+        page = (number - first_number) % endpoint["pages"]
         start = endpoint["base"] + page * endpoint["stride"]
         for offset in range(0, len(frame), payload):
             yield packet(0x2A, start + offset, frame[offset : offset + payload])
@@ -107,6 +107,12 @@ class Receiving(programs.TestCase):
             for name in ("incomplete", "duplicates", "gaps"):
                 self.assertGreater(counts[name], 0, name)
             self.assertIn("frames were incomplete", receiver.messages)
+
+    def test_a_sensor_that_counts_from_1_has_lost_nothing(self):
+        receiver = roce.Receiver(self, *FLAGS, "--frames=1", sink="null")
+        packets = sensor_packets(receiver.endpoint, [bytes(SIZE)], payload=1200, first_number=1)
+        transmit(receiver.endpoint, packets)
+        self.assertEqual(receiver.finish()["dropped"], 0)
 
     def test_silence_ends_with_its_cause(self):
         receiver = roce.Receiver(self, *FLAGS, "--timeout=0.2")
