@@ -81,8 +81,8 @@ struct resident_loop {
 
 RESIDENT_PORT struct resident_metadata resident_port_metadata(struct resident_loop *loop,
                                                               uint64_t address);
-RESIDENT_PORT uint64_t resident_port_word(struct resident_loop *loop, uint64_t address);
-/* These four work where packets land. A check also looks at the page's copy, if it has one. */
+/* These five work where packets land. A check also looks at the page's copy, if it has one. */
+RESIDENT_PORT uint64_t resident_port_opening(struct resident_loop *loop, uint32_t page);
 RESIDENT_PORT void resident_port_arm(struct resident_loop *loop, uint32_t page);
 RESIDENT_PORT bool resident_port_canaries_gone(struct resident_loop *loop, uint32_t page);
 RESIDENT_PORT bool resident_port_tail_gone(struct resident_loop *loop, uint32_t page);
@@ -139,11 +139,10 @@ RESIDENT_RULE uint64_t resident_read_opening(struct resident_loop *loop, uint32_
 {
     const struct resident_frame last = loop->ledger.newest;
     const uint32_t before = resident_page_before(loop, page);
-    const uint64_t word = resident_port_word(loop, resident_page_address(&loop->plan, page));
-    const bool is_sure =
-        loop->tables->is_spent[before] && last.page == before
-            ? resident_port_word(loop, resident_page_address(&loop->plan, before)) == last.opening
-            : resident_bars_the_way(loop, before);
+    const uint64_t word = resident_port_opening(loop, page);
+    const bool is_sure = loop->tables->is_spent[before] && last.page == before
+                             ? resident_port_opening(loop, before) == last.opening
+                             : resident_bars_the_way(loop, before);
     return is_sure ? word : ~word;
 }
 
@@ -212,8 +211,8 @@ RESIDENT_RULE bool resident_shows_new_writes(struct resident_loop *loop,
     if (!loop->plan.canary_spacing)
         return false;
     const uint32_t before = resident_page_before(loop, frame.page);
-    const uint64_t start = resident_page_address(&loop->plan, frame.page);
-    return resident_port_word(loop, start) != frame.opening || resident_is_ahead(loop, before) ||
+    return resident_port_opening(loop, frame.page) != frame.opening ||
+           resident_is_ahead(loop, before) ||
            (!loop->tables->is_spent[before] && resident_port_tail_gone(loop, before));
 }
 
