@@ -140,16 +140,11 @@ static int await(struct interop_roce_resident *resident, const uint32_t *word, u
     }
 }
 
-int interop_roce_resident_acquire(struct interop_roce_resident *resident, uint32_t timeout_ms,
-                                  const struct interop_frame **frame, struct interop_error *error)
+static int borrow(struct interop_roce_resident *resident, uint32_t timeout_ms,
+                  struct interop_error *error)
 {
     struct resident_shared *shared = resident->queue.shared;
     const uint32_t wanted = SHARED_LOAD(shared->control.released) + 1;
-    *frame = NULL;
-    if (!resident->lends)
-        return error_set(error, -EINVAL, "this loop's frames go to its workload");
-    if (resident->is_held)
-        return error_set(error, -EBUSY, "release the frame that is held first");
     SHARED_STORE(shared->control.wanted, wanted);
     const int status = await(resident, &shared->report.lent, wanted, timeout_ms, error);
     if (status != 0)
@@ -162,8 +157,37 @@ int interop_roce_resident_acquire(struct interop_roce_resident *resident, uint32
         .timestamp_ns = clock_now_ns(),
     };
     resident->is_held = true;
-    *frame = &resident->frame;
     return 0;
+}
+
+/* A request outlasts its timeout, so the GPU may have chosen the frame long ago. */
+static bool has_expired(const struct interop_roce_resident *resident)
+{
+    const uint64_t frames = SHARED_LOAD(resident->queue.shared->report.counts.frames);
+    const uint64_t later = frames - 1 - resident->frame.sequence;
+    return later > 0 && later + 1 >= resident->receiver->ring.geometry.pages;
+}
+
+int interop_roce_resident_acquire(struct interop_roce_resident *resident, uint32_t timeout_ms,
+                                  const struct interop_frame **frame, struct interop_error *error)
+{
+    const uint64_t since = clock_now_ns();
+    *frame = NULL;
+    if (!resident->lends)
+        return error_set(error, -EINVAL, "this loop's frames go to its workload");
+    if (resident->is_held)
+        return error_set(error, -EBUSY, "release the frame that is held first");
+    int status = borrow(resident, timeout_ms, error);
+    while (status == 0 && has_expired(resident)) {
+        status = interop_roce_resident_release(resident, &resident->frame, error);
+        if (status != 0 && status != -ESTALE)
+            return status;
+        const uint64_t waited_ms = (clock_now_ns() - since) / NS_PER_MS;
+        status = waited_ms < timeout_ms ? borrow(resident, timeout_ms - (uint32_t)waited_ms, error)
+                                        : explain_silence(resident, error);
+    }
+    *frame = status == 0 ? &resident->frame : NULL;
+    return status;
 }
 
 int interop_roce_resident_release(struct interop_roce_resident *resident,

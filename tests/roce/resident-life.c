@@ -141,6 +141,7 @@ START_TEST(it_starts_again_and_can_be_made_again)
     rig_create_and_start();
     nic_send(&nic, 1);
     rig_pass(2);
+    rig_assert_counts(3, 0, 0, 0);
 }
 END_TEST
 

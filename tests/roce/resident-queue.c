@@ -181,6 +181,18 @@ START_TEST(no_page_is_trusted_after_a_silent_lap)
 }
 END_TEST
 
+START_TEST(a_sensor_that_counts_from_1_has_lost_nothing)
+{
+    request.flags |= INTEROP_ROCE_NO_CANARIES;
+    rig_start(_i);
+    /* As many packets as two frames of larger ones would take. */
+    nic.psn = (PACKETS + 1) % 2;
+    nic.number = 1;
+    pass_next();
+    rig_assert_counts(1, 0, 0, 0);
+}
+END_TEST
+
 START_TEST(a_restarted_sender_is_followed)
 {
     rig_start(_i);
@@ -229,6 +241,21 @@ START_TEST(frames_that_wait_too_long_are_never_ready)
     for (uint64_t number = 4; number < 7; number++)
         rig_pass(number);
     rig_assert_counts(3, 0, 4, 0);
+}
+END_TEST
+
+/* The request outlasts the timeout, so the loop takes the first frame for nobody. */
+START_TEST(a_frame_that_expires_after_a_timeout_is_not_lent)
+{
+    rig_start(_i);
+    assert_nothing_is_ready(0);
+    nic_send(&nic, 1);
+    WAIT_UNTIL(SHARED_LOAD(resident->queue.shared->report.lent) == 1);
+    send_and_wait(request.pages - 1);
+    rig_pass(1);
+    rig_pass(2);
+    rig_pass(3);
+    rig_assert_counts(3, 0, 1, 0);
 }
 END_TEST
 
@@ -321,11 +348,14 @@ void add_queue_tests(Suite *suite)
     tcase_add_loop_test(tests, a_late_packet_cannot_fill_a_later_hole, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_page_is_lost_to_frames_whose_entries_are_late, 0, NIC_BOUNCED);
     tcase_add_loop_test(tests, no_page_is_trusted_after_a_silent_lap, 0, NIC_ROUTE_COUNT);
+    tcase_add_loop_test(tests, a_sensor_that_counts_from_1_has_lost_nothing, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_restarted_sender_is_followed, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_held_page_is_lost_after_pages_minus_one_frames, 0,
                         4 * NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_held_page_is_lost_to_frames_with_no_end, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, frames_that_wait_too_long_are_never_ready, 0, NIC_ROUTE_COUNT);
+    tcase_add_loop_test(tests, a_frame_that_expires_after_a_timeout_is_not_lent, 0,
+                        NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, newest_only_drops_the_rest, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_page_with_newer_metadata_is_never_ready, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_queue_that_ran_full_vouches_for_nothing, 0, NIC_RELAYED);

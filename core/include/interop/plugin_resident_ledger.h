@@ -255,10 +255,15 @@ RESIDENT_RULE uint32_t resident_keep_count(struct resident_loop *loop, uint32_t 
 {
     struct resident_ledger *ledger = &loop->ledger;
     const uint32_t pages = loop->plan.pages;
-    const uint32_t frames = resident_frames_since(loop, metadata);
+    uint32_t frames = resident_frames_since(loop, metadata);
+    /* A sensor need not count from 0, so a loss before its first frame must fit the page too. */
+    if (!ledger->has_cadence && (frames - 1) % pages != page)
+        frames = 0;
     uint32_t expected = ledger->next_page;
     if (frames > 1) {
-        const uint32_t lost = frames - 1 > ledger->unreadable ? frames - 1 - ledger->unreadable : 0;
+        const bool resumes = !ledger->has_cadence && (loop->plan.flags & INTEROP_RESIDENT_RESUMES);
+        const uint32_t counted = resumes ? frames - 1 : ledger->unreadable;
+        const uint32_t lost = frames - 1 > counted ? frames - 1 - counted : 0;
         ledger->counts.frames += lost;
         ledger->counts.incomplete += lost;
         expected = (expected + frames - 1) % pages;
