@@ -124,6 +124,12 @@ static int take_lock(struct handle *handle, struct interop_error *error)
             open(handle->lock_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR);
         if (fd < 0)
             return error_from_errno(error, "cannot create %s", handle->lock_path);
+        /* A lock is empty, and is removed at the end. */
+        if (fstat(fd, &locked) == 0 && (!S_ISREG(locked.st_mode) || locked.st_size > 0)) {
+            close(fd);
+            return error_set(error, -EEXIST, "%s exists and is not a lock; choose another name",
+                             handle->lock_path);
+        }
         /* The last holder may have removed the file between our open and our lock. */
         if (flock(fd, LOCK_EX | LOCK_NB) == 0 && fstat(fd, &locked) == 0 &&
             stat(handle->lock_path, &named) == 0 && locked.st_ino == named.st_ino) {

@@ -27,7 +27,8 @@ struct pipe {
     const char *memory;     /* --memory, or NULL */
     const char *stats_path; /* --stats, or NULL */
     uint32_t timeout_ms;
-    double rate; /* --rate, or 0 */
+    bool timeout_is_given; /* so it bounds even the waits that are otherwise endless */
+    double rate;           /* --rate, or 0 */
     /* The flags' or the default. A source that learns the format sets it in open(). */
     struct interop_format format;
     bool format_is_fixed;            /* by a flag or the source, so a sink may not choose another */

@@ -127,8 +127,10 @@ static void apply(struct run *run, int flag, const char *value)
         break;
     default:
         setup_apply(&run->setup, flag, value);
-        if (flag == FLAG_TIMEOUT)
+        if (flag == FLAG_TIMEOUT) {
             run->pipe.timeout_ms = parse_seconds_as_ms("--timeout", value);
+            run->pipe.timeout_is_given = true;
+        }
     }
 }
 

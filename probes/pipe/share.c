@@ -2,6 +2,7 @@
 /* `share:NAME`: a publisher as a sink, and a subscriber as a source. */
 #include "common/arguments.h"
 #include "pipe/frames.h"
+#include "pipe/run.h"
 
 #include <errno.h>
 #include <interop/share.h>
@@ -40,6 +41,7 @@ struct share {
     struct interop_access *access; /* to the frame that is lent */
     struct interop_buffer *buffer;
     struct interop_frame frame;
+    uint64_t waiting_since_ns; /* for the other side to appear */
 };
 
 static const char *policy_name(unsigned value)
@@ -69,6 +71,19 @@ static enum step fail_to_open(struct pipe *pipe, int code, const struct interop_
                                     : misnamed          ? STATUS_USAGE
                                                         : status_of_error(code);
     return pipe_fail(pipe, status, "%s", error->message);
+}
+
+static enum step keep_waiting(struct pipe *pipe, struct share *share, const char *name,
+                              const char *whom)
+{
+    const uint64_t now = pipe_now_ns();
+    /* The first attempt has waited already. */
+    if (!share->waiting_since_ns)
+        share->waiting_since_ns = now - PIPE_WAIT_MS * NS_PER_MS;
+    if (!pipe->timeout_is_given || now - share->waiting_since_ns < pipe->timeout_ms * NS_PER_MS)
+        return STEP_AGAIN;
+    return pipe_fail(pipe, STATUS_FAILED, "share:%s has %s after %.1f s; --timeout sets the wait",
+                     name, whom, pipe->timeout_ms / 1e3);
 }
 
 static void close_share(void *state)
@@ -126,7 +141,7 @@ static enum step open_source(struct pipe *pipe, void *state, const char *name)
     };
     int code = interop_subscriber_create(pipe->runtime, &request, &share->subscriber, &error);
     if (code == -ECONNREFUSED)
-        return STEP_AGAIN;
+        return keep_waiting(pipe, share, name, "no publisher");
     if (code == 0)
         code = interop_memory_open(pipe->runtime, interop_subscriber_memory(share->subscriber),
                                    &share->frame.memory, &error);
@@ -210,10 +225,10 @@ static enum step open_sink(struct pipe *pipe, void *state, const char *name)
         if (code != 0)
             return fail_to_open(pipe, code, &error);
     }
-    return pipe_step(pipe,
-                     interop_publisher_await_subscribers(share->publisher, settings.subscribers,
-                                                         PIPE_WAIT_MS, &error),
-                     &error);
+    const int code = interop_publisher_await_subscribers(share->publisher, settings.subscribers,
+                                                         PIPE_WAIT_MS, &error);
+    return code == -ETIMEDOUT ? keep_waiting(pipe, share, name, "too few subscribers")
+                              : pipe_step(pipe, code, &error);
 }
 
 static enum step acquire(struct pipe *pipe, void *state, const struct interop_frame **frame)

@@ -79,6 +79,31 @@ class Share(programs.TestCase):
             self.assertEqual("died" in subscriber.said, status != 0)
             publisher.communicate()
 
+    def test_a_file_that_has_the_locks_name_is_left_alone(self):
+        file = self.directory / "Cargo.lock"
+        file.write_text("precious")
+        process = self.start(SIZE, "--frames=1", "pattern", f"share:{self.directory}/Cargo")
+        self.finish(process, 2)
+        self.assertEqual(file.read_text(), "precious")
+
+    def test_a_given_timeout_bounds_the_wait_for_the_other_side(self):
+        for arguments, cause in (
+            (["share:cam", "null"], "no publisher"),
+            ([SIZE, "--subscribers=1", "pattern", "share:cam"], "too few subscribers"),
+        ):
+            process = self.start("--timeout=0.2", *arguments)
+            self.finish(process, 3)
+            self.assertIn(cause, process.said)
+
+    def test_a_stuck_newest_only_subscriber_holds_up_nobody(self):
+        stuck = self.start("--newest-only", "share:cam", "-", stdout=subprocess.PIPE)
+        lossless = self.start("share:cam", "verify")
+        self.finish(self.start(SIZE, "--frames=200", "--subscribers=2", "pattern", "share:cam"))
+        self.assertEqual(self.finish(lossless)["frames"], 200)
+        stats = self.finish(stuck)
+        self.assertGreater(stats["dropped"], 0)
+        self.assertEqual(stats["frames"] + stats["dropped"], 200)
+
     def test_disagreements_are_explained(self):
         publisher = self.start(SIZE, "--zero-copy=disabled", "--rate=50", "pattern", "share:cam")
         for arguments, status, cause in (
