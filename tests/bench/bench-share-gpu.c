@@ -58,7 +58,7 @@ static void receive(enum way way)
         return;
     }
     me.received++;
-    while (*(way == BY_CPU_WAIT ? fence : &court->sides[!me.side].queued) != me.received)
+    while (*(way == BY_CPU_WAIT ? fence : &court->sides[!me.side].queued) < me.received)
         continue;
     if (way == BY_STREAM_WAIT)
         bare_check(fences.cuStreamWaitValue32(me.stream, pointer_address(fence), me.received, 0),

@@ -98,9 +98,13 @@ void rig_require(int status, const char *call);
     } while (0)
 
 #define assert_soon(condition)                                                                     \
-    for (const uint64_t deadline_ = clock_deadline(PATIENCE_MS); !(condition);                     \
-         clock_sleep_ns(100000))                                                                   \
-        if (clock_now_ns() > deadline_)                                                            \
-    ck_abort_msg("never true: %s", #condition)
+    do {                                                                                           \
+        const uint64_t deadline_ = clock_deadline(PATIENCE_MS);                                    \
+        while (!(condition)) {                                                                     \
+            if (clock_now_ns() > deadline_)                                                        \
+                ck_abort_msg("never true: %s", #condition);                                        \
+            clock_sleep_ns(100000);                                                                \
+        }                                                                                          \
+    } while (0)
 
 #endif

@@ -313,7 +313,7 @@ START_TEST(a_publishers_nonsense_is_refused_or_harmless)
     control.send = send_and_spy;
     rig_open("host", NULL);
     must(side_publish(&near, PUBLISHER(.depth = 1, .control = &control), &publisher));
-    struct interop_subscriber *subscriber = subscribe(_i, 0);
+    struct interop_subscriber *subscriber = subscribe((enum interop_delivery)_i, 0);
     for (uint64_t i = 0; i < 1000; i++) {
         struct interop_buffer *buffer = NULL;
         struct interop_access *access = NULL;
