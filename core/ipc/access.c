@@ -73,7 +73,8 @@ static int follow_writer(const struct interop_access *access, struct interop_err
         status = interop_buffer_wait(buffer, buffer_timeout_ms(buffer), error);
     if (status == 0 && access->stand_in)
         status = stand_in_load(buffer, access->stand_in, error);
-    return status;
+    /* The publisher may have gone meanwhile. */
+    return status ? status : buffer_check_content(buffer, error);
 }
 
 int interop_buffer_read(struct interop_buffer *buffer, const char *memory, void *stream,

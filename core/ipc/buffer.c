@@ -115,8 +115,9 @@ int buffer_check_content(const struct interop_buffer *buffer, struct interop_err
         return error_set(error, -EBUSY, "the buffer is not written yet: end a write handle first");
     if (loss == -ESTALE)
         return error_set(error, loss, "the export had ended before this eager import reached it");
-    if (loss == -EOWNERDEAD)
-        return error_set(error, loss, "the publisher has gone, and this buffer's memory with it");
+    if (loss == -EOWNERDEAD || (buffer->home->is_void && buffer->home->is_void(buffer)))
+        return error_set(error, -EOWNERDEAD,
+                         "the publisher has gone, and this buffer's memory with it");
     if (write_was_abandoned(buffer->fence, buffer->write))
         return error_set(error, -EOWNERDEAD,
                          "the publisher went before it had written this buffer");

@@ -20,6 +20,8 @@ struct buffer_home {
     struct shared_memory shared;
     /* After the last reference, with no lock held. Streams may still be at work on it. */
     void (*recycle)(struct interop_buffer *buffer);
+    /* Optional: whether its memory has gone, even if `loss` does not say so yet. */
+    bool (*is_void)(const struct interop_buffer *buffer);
 };
 
 struct interop_buffer {

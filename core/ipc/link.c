@@ -258,6 +258,7 @@ int link_open(const struct link_settings *settings, const char *name, uint32_t t
     if (!made)
         return error_no_memory(error);
     made->home.recycle = loan_recycle;
+    made->home.is_void = loan_is_void;
     made->settings = *settings;
     made->bell = made->bell_pull = made->stop = -1;
     made->references = 1;

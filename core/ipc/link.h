@@ -95,6 +95,13 @@ int link_open(const struct link_settings *settings, const char *name, uint32_t t
               struct link **link, struct interop_error *error);
 void link_release(struct link *link);
 
+/* Asks shared memory, since the watcher may not have run yet. */
+static inline bool link_is_closed(const struct link *link)
+{
+    const _Atomic uint32_t *life = link->publisher_life;
+    return link->lost || atomic_load(&link->post->closed) || (life && lifeline_is_cut(life));
+}
+
 /* -EOWNERDEAD: the publisher has gone. */
 int link_send(struct link *link, const struct message *message, uint32_t timeout_ms,
               struct interop_error *error);
@@ -117,6 +124,7 @@ int loan_take(struct link *link, const struct notice *notice, uint64_t size, uin
 /* Tells the publisher that a lease is not held any more. */
 void loan_give_back(struct link *link, const struct interop_key *key, bool report);
 void loan_recycle(struct interop_buffer *buffer);
+bool loan_is_void(const struct interop_buffer *buffer);
 /* The publisher has gone. The mutex is held. */
 void loan_orphan(struct loan *loan);
 /* Whether it is in hand, or a stream of ours is still reading it. */

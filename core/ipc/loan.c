@@ -43,6 +43,12 @@ void loan_recycle(struct interop_buffer *buffer)
     link_release(link);
 }
 
+bool loan_is_void(const struct interop_buffer *buffer)
+{
+    return CONTAINER_OF(buffer, struct loan, buffer)->mortal &&
+           link_is_closed(CONTAINER_OF(buffer->home, struct link, home));
+}
+
 void loan_orphan(struct loan *loan)
 {
     struct interop_buffer *buffer = &loan->buffer;
@@ -121,7 +127,9 @@ static int try_mapping(struct link *link, const struct notice *notice, uint32_t 
         link->zero_copy ? mappings_find(link, notice, true, timeout_ms, mapping, &why) : 0;
     if (status == 0)
         return 0;
-    if (status == -ETIMEDOUT || link->lost || link->settings.policy == INTEROP_SHARE_REQUIRED)
+    if (link_is_closed(link))
+        return error_set(error, -EOWNERDEAD, "the publisher has gone, and this buffer with it");
+    if (status == -ETIMEDOUT || link->settings.policy == INTEROP_SHARE_REQUIRED)
         return error_set(error, status, "cannot map the buffer: %s", why.message);
     text_format(link->reason, sizeof link->reason,
                 "the pool is mapped, but other memory is copied: %s", why.message);

@@ -31,6 +31,8 @@ void peer_answer(const struct interop_publisher *publisher, void *connection,
 
 void peer_destroy(struct interop_publisher *publisher, struct peer *peer)
 {
+    if (peer->post)
+        atomic_store(&peer->post->closed, 1);
     publisher->control.close(publisher->control.context, peer->connection);
     if (peer->bell_pull >= 0)
         close(peer->bell_pull);
@@ -200,6 +202,9 @@ int service_request(struct interop_publisher *publisher, struct peer *peer,
         status = error_set(&error, -ESTALE, "the buffer is not lent on this connection");
     else if (request->type == MESSAGE_MAP)
         status = attach_segment(&answer, &publisher->home.shared, &entry->place, &error);
+    else if (publisher->policy == INTEROP_SHARE_REQUIRED)
+        status = error_set(&error, -EOPNOTSUPP,
+                           "the publisher requires zero-copy, but this buffer cannot be mapped");
     else
         status = stage_copy(publisher, peer, &entry->buffer, &answer, &error);
     peer_answer(publisher, peer->connection, request, &answer, status, &error);

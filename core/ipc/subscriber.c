@@ -90,10 +90,10 @@ void interop_subscriber_destroy(struct interop_subscriber *subscriber)
 {
     if (!subscriber)
         return;
-    /* Buffers in hand keep the connection, which must not pile up frames that nobody will take. */
+    /* Buffers in use keep the connection, which must not pile up frames that nobody will take. */
     const struct message leave = {.type = MESSAGE_LEAVE,
                                   .notice.number = subscriber->next - subscriber->claimed};
-    if (subscriber->link->in_hand > 0)
+    if (loans_in_use(subscriber->link) > 0)
         (void)link_send(subscriber->link, &leave, INTEROP_DEFAULT_ACQUIRE_TIMEOUT_MS, NULL);
     link_release(subscriber->link);
     free(subscriber);

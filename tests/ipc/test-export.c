@@ -234,6 +234,44 @@ START_TEST(shutdown_waits_for_holders_and_destroy_tells_them)
 }
 END_TEST
 
+START_TEST(a_publisher_that_requires_zero_copy_makes_no_copy_of_wrapped_memory)
+{
+    struct pool own;
+    rig_open(SIM_GPU, "sim.import=no-handles");
+    must(side_publish(&near, PUBLISHER(.policy = INTEROP_SHARE_REQUIRED), &publisher));
+    importer = new_importer(IMPORTER());
+    must(pool_create(&own, &near.memory, FRAME_SIZE, 1, 0, &error));
+    const struct ticket ticket = export_own(pool_frame(&own, 0), NULL, 1);
+    assert_fails(try_import(&ticket, 0), -EOPNOTSUPP, "requires zero-copy");
+    assert_soon(releases == 1);
+    pool_destroy(&own);
+}
+END_TEST
+
+START_TEST(a_queued_frame_that_went_with_its_publisher_is_no_orderly_end)
+{
+    struct pool own;
+    struct interop_buffer *buffer = NULL;
+    start(NULL, IMPORTER());
+    struct interop_subscriber *subscriber =
+        subscribe(INTEROP_DELIVERY_LOSSLESS, INTEROP_SHARE_PREFERRED);
+    must(pool_create(&own, &near.memory, FRAME_SIZE, 1, 0, &error));
+    const struct interop_wrap wrap = {.struct_size = sizeof wrap,
+                                      .pointer = address_pointer(pool_frame(&own, 0)),
+                                      .tensor = frame_tensor(1),
+                                      .stream = INTEROP_NO_STREAM};
+    must(interop_publisher_wrap(publisher, &wrap, &buffer, &error));
+    must(interop_publisher_publish(publisher, buffer, &error));
+    interop_buffer_release(buffer);
+    interop_publisher_destroy(publisher);
+    publisher = NULL;
+    pool_destroy(&own);
+    assert_fails(interop_subscriber_receive(subscriber, PATIENCE_MS, &buffer, &error), -EOWNERDEAD,
+                 "before its last frames");
+    interop_subscriber_destroy(subscriber);
+}
+END_TEST
+
 /* A transport of the test's own, whose publisher can be made to stop listening. */
 static int32_t receive_unless_deaf(void *context, void *connection,
                                    struct interop_control_message *message,
@@ -245,6 +283,29 @@ static int32_t receive_unless_deaf(void *context, void *connection,
     }
     return interop_control_in_process()->receive(context, connection, message, why);
 }
+
+/* The importer's thread hears nothing, as if it had not been scheduled. */
+START_TEST(wrapped_memory_is_void_before_its_owner_gets_it_back)
+{
+    struct pool own;
+    static struct interop_control_ops custom;
+    custom = *interop_control_in_process();
+    custom.receive = receive_unless_deaf;
+    control = &custom;
+    start(NULL, IMPORTER());
+    must(pool_create(&own, &near.memory, FRAME_SIZE, 1, 0, &error));
+    const struct ticket ticket = export_own(pool_frame(&own, 0), NULL, 1);
+    struct interop_buffer *buffer = import(importer, &ticket);
+    must(interop_buffer_wait(buffer, PATIENCE_MS, &error));
+    deaf = true;
+    interop_publisher_destroy(publisher);
+    publisher = NULL;
+    ck_assert_int_eq(releases, 1);
+    assert_fails(interop_buffer_wait(buffer, 0, &error), -EOWNERDEAD, "memory with it");
+    interop_buffer_release(buffer);
+    pool_destroy(&own);
+}
+END_TEST
 
 START_TEST(only_a_strict_import_waits_for_the_publisher)
 {
@@ -311,6 +372,9 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, an_old_key_never_gets_the_slots_next_frame, 0, 2);
     tcase_add_test(tests, shutdown_waits_for_holders_and_destroy_tells_them);
     tcase_add_loop_test(tests, only_a_strict_import_waits_for_the_publisher, 0, 2);
+    tcase_add_test(tests, wrapped_memory_is_void_before_its_owner_gets_it_back);
+    tcase_add_test(tests, a_publisher_that_requires_zero_copy_makes_no_copy_of_wrapped_memory);
+    tcase_add_test(tests, a_queued_frame_that_went_with_its_publisher_is_no_orderly_end);
     tcase_add_test(tests, the_cache_is_bounded_and_spares_what_is_in_hand);
     return suite;
 }
