@@ -3,6 +3,7 @@ libcore_la_SOURCES += \
 	core/base/arena.c core/base/arena.h \
 	core/base/clock.c core/base/clock.h \
 	core/base/error.c core/base/error.h \
+	core/base/file.c core/base/file.h \
 	core/base/macros.h \
 	core/base/parallel.c core/base/parallel.h \
 	core/base/process.c core/base/process.h \

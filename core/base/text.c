@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/text.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #define LONGEST_TEXT 2048
 
@@ -93,21 +90,4 @@ bool text_list_contains(const char *const *list, const char *item)
         if (strcasecmp(*list, item) == 0)
             return true;
     return false;
-}
-
-int text_read_line(const char *path, char *text, size_t size)
-{
-    char raw[LONGEST_TEXT];
-    text[0] = '\0';
-    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return -errno;
-    const ssize_t length = read(fd, raw, sizeof raw - 1);
-    const int status = length < 0 ? -errno : 0;
-    close(fd);
-    if (length > 0) {
-        raw[length] = '\0';
-        text_clean(text, size, raw, strcspn(raw, "\r\n"));
-    }
-    return status;
 }

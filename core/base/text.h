@@ -28,7 +28,4 @@ void text_append(char *text, size_t size, const char *separator, const char *ite
 /* Whether a list that ends with NULL, and may be NULL, holds `item` in either case. */
 bool text_list_contains(const char *const *list, const char *item);
 
-/* Reads a small file's first line. On failure, returns -errno and leaves `text` empty. */
-int text_read_line(const char *path, char *text, size_t size);
-
 #endif

@@ -3,10 +3,10 @@
 #include <interop/report.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "report/json_parse.h"
 #include "report/paths_from_json.h"
 #include "survey/result.h"
-#include "topology/file.h"
 #include "topology/lines.h"
 
 #include <cJSON.h>
@@ -135,7 +135,7 @@ static int build(const cJSON *tree, struct interop_report **result, struct inter
 static int too_large(struct interop_error *error)
 {
     return error_set(error, -EFBIG, "it is over the limit of %u MiB for a report",
-                     INTEROP_TOPOLOGY_MAX_TEXT_SIZE >> 20);
+                     FILE_MAX_SIZE >> 20);
 }
 
 int interop_report_from_json(const void *json, size_t size, struct interop_report **report,
@@ -145,7 +145,7 @@ int interop_report_from_json(const void *json, size_t size, struct interop_repor
         *report = NULL;
     if (!json || !report)
         return error_set(error, -EINVAL, "JSON and a place for its report are needed");
-    if (file_check_size(size, NULL) != 0)
+    if (size > FILE_MAX_SIZE)
         return too_large(error);
     cJSON *tree = NULL;
     int status = json_parse(json, size, &tree, error);

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/macros.h"
 #include "base/sized.h"
 #include "memory/format.h"
@@ -35,7 +36,7 @@ static void describe_occasion(struct survey *survey)
     struct interop_report *report = survey->report;
     struct utsname system;
     char boot_id[64];
-    text_read_line("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
+    file_read_line("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
     report->version = interop_version();
     report->probed_at = time(NULL);
     report->boot_id = arena_text(survey->arena, boot_id);

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "topology/identity.h"
 
+#include "base/file.h"
 #include "base/macros.h"
 #include "base/text.h"
-#include "topology/file.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,7 +1,6 @@
 pkginclude_HEADERS += core/include/interop/topology.h
 libcore_la_SOURCES += \
 	core/topology/config_space.c core/topology/config_space.h \
-	core/topology/file.c core/topology/file.h \
 	core/topology/findings.c core/topology/findings.h \
 	core/topology/identity.c core/topology/identity.h \
 	core/topology/lines.c core/topology/lines.h \

@@ -2,8 +2,8 @@
 #include "topology/lspci.h"
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/macros.h"
-#include "topology/file.h"
 #include "topology/lines.h"
 
 #include <ctype.h>
@@ -105,12 +105,20 @@ static int read_lines(struct reader *reader, struct interop_error *error)
     return lspci_finish_tree(&reader->tree, error);
 }
 
+_Static_assert(INTEROP_TOPOLOGY_MAX_TEXT_SIZE == FILE_MAX_SIZE, "a file and a text have one limit");
+
+int lspci_too_large(struct interop_error *error)
+{
+    return error_set(error, -EFBIG, "it is over the limit of %u MiB; keep only lspci's output",
+                     INTEROP_TOPOLOGY_MAX_TEXT_SIZE >> 20);
+}
+
 int lspci_read(struct pci_list *list, const void *bytes, size_t size, struct interop_error *error)
 {
     struct reader reader = {.list = list};
-    int status = file_check_size(size, error);
-    if (status == 0)
-        status = refuse_other_format(bytes, size, error);
+    if (size > INTEROP_TOPOLOGY_MAX_TEXT_SIZE)
+        return lspci_too_large(error);
+    int status = refuse_other_format(bytes, size, error);
     if (status != 0)
         return status;
     lines_start(&reader.lines, bytes, size);

@@ -10,6 +10,8 @@
 
 /* Leaves the list sorted, with one entry an address, placed where the text proves the place. */
 int lspci_read(struct pci_list *list, const void *bytes, size_t size, struct interop_error *error);
+/* Fails with -EFBIG, and says how to get under INTEROP_TOPOLOGY_MAX_TEXT_SIZE. */
+int lspci_too_large(struct interop_error *error);
 
 /* The rest is shared by the reader's parts. */
 

@@ -2,8 +2,8 @@
 #include "topology/source.h"
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/macros.h"
-#include "topology/file.h"
 #include "topology/identity.h"
 #include "topology/lspci.h"
 
@@ -85,6 +85,8 @@ static int read_functions(struct source *source, const struct interop_topology_r
     char *text = NULL;
     size_t size = 0;
     int status = file_read_all(path, &text, &size, error);
+    if (status == -EFBIG)
+        status = lspci_too_large(error);
     if (status == 0)
         status = read_text(source, text, size, error);
     free(text);

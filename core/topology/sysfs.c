@@ -2,9 +2,9 @@
 #include "topology/sysfs.h"
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/macros.h"
 #include "topology/config_space.h"
-#include "topology/file.h"
 #include "topology/identity.h"
 #include "topology/lines.h"
 #include "topology/link.h"

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "topology/system.h"
 
+#include "base/file.h"
 #include "base/macros.h"
-#include "topology/file.h"
 #include "topology/lines.h"
 
 #include <stdlib.h>

@@ -3,6 +3,7 @@
  */
 #include "bench/bench-channel.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/macros.h"
 #include "base/text.h"
 
@@ -59,7 +60,7 @@ static double resident_mib(void)
 {
     char line[128];
     char *rest = NULL;
-    text_read_line("/proc/self/statm", line, sizeof line);
+    file_read_line("/proc/self/statm", line, sizeof line);
     (void)strtoull(line, &rest, 10);
     return (double)strtoull(rest, NULL, 10) * (double)sysconf(_SC_PAGESIZE) / MIB;
 }

@@ -5,8 +5,8 @@
  */
 #include "bench/bench.h"
 
+#include "base/file.h"
 #include "base/macros.h"
-#include "topology/file.h"
 #include "topology/pci.h"
 
 #include <interop/report.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The public handle of a memory, and how much memory a channel keeps. */
-#include "base/text.h"
+#include "base/file.h"
 #include "channel/fixture.h"
 
 #include <stdlib.h>
@@ -52,7 +52,7 @@ END_TEST
 static long long resident_bytes(void)
 {
     char line[128];
-    ck_assert_int_eq(text_read_line("/proc/self/statm", line, sizeof line), 0);
+    ck_assert(file_read_line("/proc/self/statm", line, sizeof line));
     return strtoll(strchr(line, ' '), NULL, 10) * sysconf(_SC_PAGESIZE);
 }
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
+#include "base/file.h"
 #include "base/macros.h"
 #include "report/timestamp.h"
 #include "support/scarcity.h"
 #include "support/unit.h"
-#include "topology/file.h"
 
 #include <errno.h>
 #include <interop/report.h>

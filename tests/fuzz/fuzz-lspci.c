@@ -3,7 +3,7 @@
  * Any text gives either a message or a topology that holds together. The seeds are lspci's output
  * for the synthetic machine of tests/topology/synthetic.py.
  *
- * Needs: core/topology core/base/arena.c core/base/error.c core/base/sized.c core/base/text.c
+ * Needs: core/topology core/base
  */
 #include "fuzz/fuzz.h"
 

@@ -4,8 +4,7 @@
  * and earned.
  *
  * Needs: core/report core/topology core/verify/results.c core/survey/result.c core/memory/format.c
- * Needs: core/base/arena.c core/base/error.c core/base/sized.c core/base/text.c
- * Needs: -I/usr/include/cjson -lcjson
+ * Needs: core/base -I/usr/include/cjson -lcjson
  */
 #include "fuzz/fuzz.h"
 

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-#include "topology/file.h"
+#include "base/file.h"
 
 #include "base/error.h"
 #include "base/macros.h"
+#include "base/text.h"
 
 #include <fcntl.h>
-#include <interop/topology.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -13,12 +13,11 @@
 
 #define FIRST_CAPACITY (64U << 10)
 
-int file_check_size(uint64_t size, struct interop_error *error)
+static int check_size(uint64_t size, struct interop_error *error)
 {
-    if (size <= INTEROP_TOPOLOGY_MAX_TEXT_SIZE)
+    if (size <= FILE_MAX_SIZE)
         return 0;
-    return error_set(error, -EFBIG, "it is over the limit of %u MiB; keep only lspci's output",
-                     INTEROP_TOPOLOGY_MAX_TEXT_SIZE >> 20);
+    return error_set(error, -EFBIG, "it is over the limit of %u MiB", FILE_MAX_SIZE >> 20);
 }
 
 /* Stops short only at the end of the file. */
@@ -39,7 +38,7 @@ static ssize_t read_fully(int fd, char *bytes, size_t size)
 static int read_growing(int fd, size_t capacity, char **text, size_t *size,
                         struct interop_error *error)
 {
-    for (;; capacity = min_u64(2 * capacity, INTEROP_TOPOLOGY_MAX_TEXT_SIZE + 1)) {
+    for (;; capacity = min_u64(2 * capacity, FILE_MAX_SIZE + 1)) {
         char *grown = realloc(*text, capacity + 1);
         if (!grown)
             return error_no_memory(error);
@@ -49,7 +48,7 @@ static int read_growing(int fd, size_t capacity, char **text, size_t *size,
             return error_from_errno(error, "cannot read it");
         *size += (size_t)length;
         grown[*size] = '\0';
-        const int status = file_check_size(*size, error);
+        const int status = check_size(*size, error);
         if (status != 0 || *size < capacity)
             return status;
     }
@@ -65,7 +64,7 @@ int file_read_all(const char *path, char **text, size_t *size, struct interop_er
     if (fd < 0)
         return error_from_errno(error, "cannot open it");
     const uint64_t expected = fstat(fd, &about) == 0 ? (uint64_t)about.st_size : 0;
-    int status = file_check_size(expected, error);
+    int status = check_size(expected, error);
     if (status == 0)
         status = read_growing(fd, max_u64(expected + 1, FIRST_CAPACITY), text, size, error);
     close(fd);
@@ -94,6 +93,14 @@ bool file_read_start(int directory, const char *path, char *text, size_t size)
     close(fd);
     text[length > 0 ? length : 0] = '\0';
     return length >= 0;
+}
+
+bool file_read_line(const char *path, char *text, size_t size)
+{
+    char raw[TEXT_LINE_SIZE];
+    const bool is_read = file_read_start(AT_FDCWD, path, raw, sizeof raw);
+    text_clean(text, size, raw, strcspn(raw, "\r\n"));
+    return is_read;
 }
 
 bool file_exists(int directory, const char *path)
