@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/text.h"
 
+#include "base/decoder.h"
+#include "base/macros.h"
+
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,7 +18,7 @@ static bool is_printable(uint32_t code_point)
         {0x00, 0x1f},     {0x7f, 0x9f},     {0x200e, 0x200f},       {0x2028, 0x202e},
         {0x2066, 0x2069}, {0xd800, 0xdfff}, {0x110000, UINT32_MAX},
     };
-    for (size_t i = 0; i < sizeof hidden / sizeof *hidden; i++)
+    for (size_t i = 0; i < COUNT_OF(hidden); i++)
         if (code_point >= hidden[i].first && code_point <= hidden[i].last)
             return false;
     return true;
@@ -27,17 +30,8 @@ static size_t printable_length(const unsigned char *bytes, size_t available)
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
     if (bytes[0] < 0x80)
         return is_printable(bytes[0]) ? 1 : 0;
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
-        return 0;
-    const size_t length = 2U + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-    if (length > available)
-        return 0;
-    uint32_t code_point = bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        code_point = code_point << 6 | (bytes[i] & 0x3fU);
-    }
+    uint32_t code_point = 0;
+    const size_t length = bytes[0] < 0xf8 ? utf8_decode(bytes, available, &code_point) : 0;
     return code_point >= smallest[length] && is_printable(code_point) ? length : 0;
 }
 
@@ -90,4 +84,17 @@ bool text_list_contains(const char *const *list, const char *item)
         if (strcasecmp(*list, item) == 0)
             return true;
     return false;
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+    for (; text && *prefix; prefix++)
+        text = *text == *prefix ? text + 1 : NULL;
+    return text;
+}
+
+const char *text_past(const char *text, const char *part)
+{
+    const char *found = text ? strstr(text, part) : NULL;
+    return found ? found + strlen(part) : NULL;
 }

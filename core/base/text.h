@@ -28,4 +28,9 @@ void text_append(char *text, size_t size, const char *separator, const char *ite
 /* Whether a list that ends with NULL, and may be NULL, holds `item` in either case. */
 bool text_list_contains(const char *const *list, const char *item);
 
+/* What follows `prefix`, or NULL if `text`, which may be NULL, does not start with it. */
+const char *text_after(const char *text, const char *prefix);
+/* What follows the first `part`, or NULL. */
+const char *text_past(const char *text, const char *part);
+
 #endif

@@ -9,7 +9,6 @@
 #include "report/advertise.h"
 #include "report/timestamp.h"
 #include "survey/result.h"
-#include "topology/lines.h"
 
 #include <string.h>
 

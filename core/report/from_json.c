@@ -4,10 +4,10 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "report/json_parse.h"
 #include "report/paths_from_json.h"
 #include "survey/result.h"
-#include "topology/lines.h"
 
 #include <cJSON.h>
 #include <stdlib.h>

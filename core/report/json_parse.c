@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "report/json_parse.h"
 
+#include "base/decoder.h"
 #include "base/error.h"
-#include "topology/lines.h"
+#include "base/text.h"
 
 #include <cJSON.h>
 #include <stdio.h>
@@ -14,15 +15,6 @@
 /* The last is the end-of-file mark of DOS. */
 #define BLANKS " \t\r\n\x1a"
 #define ESCAPE_SIZE sizeof "\\u0000"
-
-static uint32_t take_unit(struct lines *source)
-{
-    uint32_t code = 0;
-    for (size_t i = 0; i < source->unit; i++)
-        code = code << 8 | source->at[source->big_endian ? i : source->unit - 1 - i];
-    source->at += source->unit;
-    return code;
-}
 
 static char *put_escape(char *end, uint32_t code)
 {
@@ -44,14 +36,14 @@ static char *put_unit(char *end, uint32_t code, bool is_wide)
 /* Returns terminated narrow text, for free(). */
 static char *narrow(const void *bytes, size_t size, size_t *length)
 {
-    struct lines source;
-    lines_start(&source, bytes, size);
+    struct decoder source;
+    decoder_start(&source, bytes, size);
     char *text = calloc((source.unit > 1 ? 3 * size : size) + 1, 1);
     if (!text)
         return NULL;
     char *end = text;
     while (source.at < source.end)
-        end = put_unit(end, take_unit(&source), source.unit > 1);
+        end = put_unit(end, decoder_take_unit(&source), source.unit > 1);
     *length = (size_t)(end - text);
     return text;
 }

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/macros.h"
+#include "base/text.h"
 #include "topology/lines.h"
 
 #include <ctype.h>

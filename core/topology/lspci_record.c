@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/macros.h"
+#include "base/text.h"
 #include "topology/identity.h"
-#include "topology/lines.h"
 #include "topology/link.h"
 
 #include <stdio.h>

@@ -7,7 +7,7 @@
 #include "topology/lspci.h"
 
 #include "base/error.h"
-#include "topology/lines.h"
+#include "base/text.h"
 
 #include <string.h>
 

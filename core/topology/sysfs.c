@@ -4,9 +4,9 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/macros.h"
+#include "base/text.h"
 #include "topology/config_space.h"
 #include "topology/identity.h"
-#include "topology/lines.h"
 #include "topology/link.h"
 
 #include <dirent.h>

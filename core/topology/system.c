@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "base/macros.h"
-#include "topology/lines.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
