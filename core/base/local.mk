@@ -2,6 +2,7 @@ pkginclude_HEADERS += core/include/interop/error.h
 libcore_la_SOURCES += \
 	core/base/arena.c core/base/arena.h \
 	core/base/clock.c core/base/clock.h \
+	core/base/cpu.h \
 	core/base/decoder.c core/base/decoder.h \
 	core/base/error.c core/base/error.h \
 	core/base/file.c core/base/file.h \

@@ -3,27 +3,11 @@
 #ifndef CORE_CHANNEL_DOORBELL_H
 #define CORE_CHANNEL_DOORBELL_H
 
+#include "channel/spinner.h"
+
 #include <interop/error.h>
 #include <stdatomic.h>
 #include <stdbool.h>
-
-/* Starts zeroed. It learns when spinning does not pay, as at video rates or on a busy machine. */
-struct spinner {
-    atomic_uint misses;
-    atomic_uint rest;
-};
-
-static inline void spinner_relax(void)
-{
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("yield");
-#endif
-}
-
-/* Spins for some microseconds at most, and returns whether `flag` is set. Thread-safe. */
-bool spinner_wait(struct spinner *spinner, const atomic_bool *flag);
 
 struct doorbell {
     atomic_bool rung;

@@ -2,6 +2,7 @@
 #include "channel/exchange.h"
 
 #include "base/clock.h"
+#include "base/cpu.h"
 #include "base/error.h"
 #include "base/thread.h"
 
@@ -18,7 +19,7 @@ static void lock(struct exchange *exchange)
     for (int i = 0; i < LOCK_ATTEMPTS; i++) {
         if (pthread_mutex_trylock(&exchange->mutex) == 0)
             return;
-        spinner_relax();
+        cpu_relax();
     }
     pthread_mutex_lock(&exchange->mutex);
 }

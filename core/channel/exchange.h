@@ -22,11 +22,11 @@ struct exchange {
     int fd;
     struct spinner spinner;
     /* Written under the mutex, and read without it. */
-    _Alignas(CACHE_LINE_SIZE) atomic_bool acquirable;
-    _Alignas(CACHE_LINE_SIZE) atomic_bool has_returns;
+    _Alignas(CACHE_LINE) atomic_bool acquirable;
+    _Alignas(CACHE_LINE) atomic_bool has_returns;
     atomic_bool draining; /* a drain wants the last frame checked */
 
-    _Alignas(CACHE_LINE_SIZE) pthread_mutex_t mutex; /* guards the rest */
+    _Alignas(CACHE_LINE) pthread_mutex_t mutex; /* guards the rest */
     pthread_cond_t changed;
     bool fd_in_use;
     uint64_t acquired;

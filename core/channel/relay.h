@@ -3,6 +3,7 @@
 #ifndef CORE_CHANNEL_RELAY_H
 #define CORE_CHANNEL_RELAY_H
 
+#include "base/cpu.h"
 #include "channel/slot.h"
 #include "channel/turn.h"
 #include "survey/route.h"
@@ -30,10 +31,10 @@ struct relay {
     uint32_t handed_over;
     uint32_t collected;
 
-    _Alignas(CACHE_LINE_SIZE) struct doorbell doorbell;
+    _Alignas(CACHE_LINE) struct doorbell doorbell;
     atomic_uint to_do;
     uint32_t next; /* the thread's, and the caller's while the thread has nothing to do */
-    _Alignas(CACHE_LINE_SIZE) atomic_uint done;
+    _Alignas(CACHE_LINE) atomic_uint done;
     struct relay_job jobs[INTEROP_CHANNEL_MAX_DEPTH];
 };
 

@@ -3,14 +3,13 @@
 #ifndef CORE_CHANNEL_SLOT_H
 #define CORE_CHANNEL_SLOT_H
 
+#include "base/cpu.h"
 #include "channel/doorbell.h"
 #include "channel/frame.h"
 
-#define CACHE_LINE_SIZE 64
-
 /* A slot is in one list at a time, or held. Whoever has it may use the members with no note. */
 struct slot {
-    _Alignas(CACHE_LINE_SIZE) struct channel_frame lent;
+    _Alignas(CACHE_LINE) struct channel_frame lent;
 
     /* Under the exchange's mutex. */
     bool held;

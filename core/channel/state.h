@@ -60,7 +60,7 @@ struct interop_channel {
 
     struct life life;
     struct exchange exchange;
-    _Alignas(CACHE_LINE_SIZE) struct doorbell doorbell;
+    _Alignas(CACHE_LINE) struct doorbell doorbell;
     struct slot slots[INTEROP_CHANNEL_MAX_DEPTH];
 
     /* The engine's alone. */

@@ -4,13 +4,13 @@
 #define CORE_STREAM_SPIN_H
 
 #include "base/clock.h"
+#include "base/cpu.h"
 #include "base/macros.h"
 
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#define CACHE_LINE 64
 #define NO_DEADLINE UINT64_MAX
 #define SPIN_NS UINT64_C(50000)
 #define EAGER_POLL_NS UINT64_C(500000)
@@ -24,9 +24,7 @@ static inline bool spin_until(const _Atomic uint64_t *word, uint64_t value, uint
         end = end ? end : min_u64(now + SPIN_NS, deadline_ns);
         if (now >= end)
             return false;
-#if defined(__x86_64__)
-        __builtin_ia32_pause();
-#endif
+        cpu_relax();
     }
     return true;
 }
