@@ -13,4 +13,11 @@
 int sized_copy(void *copy, size_t copy_size, const void *source, size_t least_size,
                const char *what, struct interop_error *error);
 
+/*
+ * The other way: fills as much of the caller's `result` as its struct_size allows, and keeps that
+ * size. Fails as sized_copy() does.
+ */
+int sized_fill(void *result, const void *source, size_t source_size, size_t least_size,
+               const char *what, struct interop_error *error);
+
 #endif

@@ -2,10 +2,9 @@
 /* What the application calls on an open channel. */
 #include "base/error.h"
 #include "base/macros.h"
+#include "base/sized.h"
 #include "channel/lane.h"
 #include "channel/state.h"
-
-#include <string.h>
 
 static int refuse_null(struct interop_error *error)
 {
@@ -108,10 +107,7 @@ int interop_channel_get_stats(struct interop_channel *channel, struct interop_ch
 {
     if (!channel || !stats)
         return refuse_null(error);
-    if (stats->struct_size < SIZE_THROUGH(struct interop_channel_stats, suspect))
-        return error_set(error, -EINVAL, "set the struct_size of the stats to their sizeof");
-    struct interop_channel_stats now = exchange_stats(&channel->exchange);
-    now.struct_size = stats->struct_size;
-    memcpy(stats, &now, min_u64(stats->struct_size, sizeof now));
-    return 0;
+    const struct interop_channel_stats now = exchange_stats(&channel->exchange);
+    return sized_fill(stats, &now, sizeof now, SIZE_THROUGH(struct interop_channel_stats, suspect),
+                      "stats", error);
 }
