@@ -20,11 +20,6 @@ static int require_playout(const struct interop_channel *channel, struct interop
     return 0;
 }
 
-const struct channel_frame *channel_frame_at(const struct interop_channel *channel, uint32_t slot)
-{
-    return slot < channel->request.depth ? &channel->slots[slot].lent : NULL;
-}
-
 const struct channel_frame *channel_find_frame(const struct interop_channel *channel,
                                                const struct interop_frame *frame)
 {

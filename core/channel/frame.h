@@ -23,9 +23,6 @@ struct channel_frame {
 /* NULL unless `frame` is one of this channel's. Thread-safe. */
 const struct channel_frame *channel_find_frame(const struct interop_channel *channel,
                                                const struct interop_frame *frame);
-/* Slot 0 tells the pool before any frame is acquired. Only the frame's constant members are valid.
- */
-const struct channel_frame *channel_frame_at(const struct interop_channel *channel, uint32_t slot);
 enum interop_direction channel_direction(const struct interop_channel *channel);
 
 #endif
