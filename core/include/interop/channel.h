@@ -105,26 +105,31 @@ int interop_channel_acquire(struct interop_channel *channel, uint32_t timeout_ms
                             const struct interop_frame **frame, struct interop_error *error);
 
 /*
- * These two give a frame back, once the work now queued on `stream` has ended. The host does not
- * wait for that. Pass INTEROP_NO_STREAM if nothing is queued; host memory ignores the stream.
- * -EINVAL: the frame is not one that is held. After any other result, it is no longer held.
+ * Gives a frame back, once the work now queued on `stream` has ended: a captured frame is done
+ * with, and a playout frame is discarded. The host does not wait for that. Pass INTEROP_NO_STREAM
+ * if nothing is queued; host memory ignores the stream. Fails with -EINVAL if the frame is not one
+ * that is held. After any other result, it is no longer held.
  */
-
-/* Playout. Frames go out in the order submitted. A timeout of 0 only queues the frame; any other
- * also waits until it has gone out, and fails with -EIO if it failed, -ECANCELED if it was dropped,
- * or -ETIMEDOUT. */
-int interop_channel_submit(struct interop_channel *channel, const struct interop_frame *frame,
-                           void *stream, uint32_t timeout_ms, struct interop_error *error);
-/* Ends the use of a captured frame, or discards a playout frame. */
 int interop_channel_release(struct interop_channel *channel, const struct interop_frame *frame,
                             void *stream, struct interop_error *error);
+
+/*
+ * Playout: as release, but the frame goes out, in the order submitted. A timeout of 0 only queues
+ * it. Any other also waits until it has gone out, and fails with -EIO if it failed, -ECANCELED if
+ * it was dropped, or -ETIMEDOUT.
+ */
+int interop_channel_submit(struct interop_channel *channel, const struct interop_frame *frame,
+                           void *stream, uint32_t timeout_ms, struct interop_error *error);
 
 /* Playout: waits until no frame is in flight. Unless the timeout is 0, the watchdog then checks the
  * last one, and any demotion that follows is waited for too. */
 int interop_channel_drain(struct interop_channel *channel, uint32_t timeout_ms,
                           struct interop_error *error);
 
-/* Polls readable while acquire would not wait. The channel owns it: do not read or close it. */
+/*
+ * A descriptor that polls readable while acquire would not wait, or -EINVAL without a channel.
+ * The channel owns it: do not read or close it.
+ */
 int interop_channel_fd(struct interop_channel *channel);
 
 /* Set stats->struct_size first. */

@@ -12,7 +12,10 @@
 #include <interop/export.h>
 #include <interop/format.h>
 #include <interop/memory.h>
+#include <interop/pattern.h>
 #include <interop/report.h>
+#include <interop/roce.h>
+#include <interop/roce_resident.h>
 #include <interop/runtime.h>
 #include <interop/share.h>
 #include <interop/stream.h>

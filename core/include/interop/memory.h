@@ -29,8 +29,7 @@ struct interop_frame {
     uint64_t timestamp_ns; /* CLOCK_MONOTONIC */
 };
 
-/* A NULL id is "host". Fails with -ENODEV for an unknown one. Release with interop_memory_close().
- */
+/* A NULL id is "host"; an unknown one fails with -ENODEV. Release with interop_memory_close(). */
 int interop_memory_open(struct interop_runtime *runtime, const char *id,
                         struct interop_memory **memory, struct interop_error *error);
 /* Frees and unlocks what is left. Not for the memory of a frame, which belongs to its source. */

@@ -85,17 +85,17 @@ int interop_stream_create(struct interop_context *context,
 int interop_stream_destroy(struct interop_stream *stream, struct interop_error *error);
 
 /*
- * These two wait for the work submitted so far, and return the failure that stuck, if any. They
- * fail with -ETIMEDOUT, and in the stream's own callback with -EDEADLK.
+ * Waits until the work submitted so far has completed, and returns the failure that stuck, if any.
+ * Fails with -ETIMEDOUT, and in the stream's own callback with -EDEADLK.
  */
-
-/* Until CUDA has been given its part and the rest is done, so that a launch of the caller's own on
- * a wrapped stream comes after it all. */
-int interop_stream_flush(struct interop_stream *stream, uint32_t timeout_ms,
-                         struct interop_error *error);
-/* Until it has completed. */
 int interop_stream_sync(struct interop_stream *stream, uint32_t timeout_ms,
                         struct interop_error *error);
+/*
+ * As sync, but only until CUDA has been given its part and the rest is done, so that a launch of
+ * the caller's own on a wrapped stream comes after it all.
+ */
+int interop_stream_flush(struct interop_stream *stream, uint32_t timeout_ms,
+                         struct interop_error *error);
 /* As sync, but -EAGAIN instead of any wait. */
 int interop_stream_query(struct interop_stream *stream, struct interop_error *error);
 
@@ -229,7 +229,7 @@ int interop_event_record(struct interop_event *event, struct interop_stream *str
 int interop_stream_wait_event(struct interop_stream *stream, struct interop_event *event,
                               struct interop_error *error);
 
-/* As for a stream. -EDEADLK: the caller is a callback that the record comes after. */
+/* As a stream's sync and query. -EDEADLK: the caller is a callback that the record comes after. */
 int interop_event_sync(struct interop_event *event, uint32_t timeout_ms,
                        struct interop_error *error);
 int interop_event_query(struct interop_event *event, struct interop_error *error);
