@@ -17,7 +17,8 @@
 #define KILL_WAIT_MS 2000
 #define CHECK_INTERVAL_NS 200000
 
-/* Moves descriptors clear of the numbers that the child's are about to take. The parent's ends move
+/*
+ * Moves descriptors clear of the numbers that the child's are about to take. The parent's ends move
  * too: where it has closed its stdout, what it prints must not reach the child. Returns an errno.
  */
 static int move_up(int pair[2])

@@ -44,8 +44,10 @@ int relay_start(struct relay *relay, const struct route *route, struct turn *tur
 /* Waits for the transfer that is running, and forgets the rest. */
 void relay_stop(struct relay *relay);
 void relay_submit(struct relay *relay, void *pin);
-/* The oldest job, of which there must be one, if it has ended; else NULL. It is valid until the
- * next submit. */
+/*
+ * The oldest job, of which there must be one, if it has ended; else NULL. It is valid until the
+ * next submit.
+ */
 const struct relay_job *relay_complete(struct relay *relay);
 
 #endif

@@ -67,7 +67,8 @@ void turn_leave(struct turn *turn)
     pthread_mutex_unlock(&turns_mutex);
 }
 
-/* This wait is as long as another's hook. The application's waits for this thread have deadlines.
+/*
+ * This wait is as long as another's hook. The application's waits for this thread have deadlines.
  */
 void turn_begin(struct turn *turn)
 {

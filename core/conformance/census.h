@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Finds leaks by what this process holds. An SDK keeps threads and descriptors from its first use,
- * so only growth that goes on after a warm-up counts. */
+/*
+ * Finds leaks by what this process holds. An SDK keeps threads and descriptors from its first use,
+ * so only growth that goes on after a warm-up counts.
+ */
 #ifndef CORE_CONFORMANCE_CENSUS_H
 #define CORE_CONFORMANCE_CENSUS_H
 

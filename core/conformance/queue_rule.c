@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The rule on a queue table. One stream fills a frame behind a fence; another waits for an event of
- * the first, and then copies and compares the frame. */
+/*
+ * The rule on a queue table. One stream fills a frame behind a fence; another waits for an event of
+ * the first, and then copies and compares the frame.
+ */
 #include "base/clock.h"
 #include "base/macros.h"
 #include "conformance/rules.h"

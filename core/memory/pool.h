@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Frames of one size in one allocation. Each is aligned, lies at a non-zero offset, and has guard
- * bands. */
+/*
+ * Frames of one size in one allocation. Each is aligned, lies at a non-zero offset, and has guard
+ * bands.
+ */
 #ifndef CORE_MEMORY_POOL_H
 #define CORE_MEMORY_POOL_H
 

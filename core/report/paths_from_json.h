@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Reads a saved report's paths, and refuses those whose conclusions their results do not bear out.
+/*
+ * Reads a saved report's paths, and refuses those whose conclusions their results do not bear out.
  */
 #ifndef CORE_REPORT_PATHS_FROM_JSON_H
 #define CORE_REPORT_PATHS_FROM_JSON_H

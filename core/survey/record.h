@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* What a survey and its worker say to each other. Both come from one build, which the hello checks.
+/*
+ * What a survey and its worker say to each other. Both come from one build, which the hello checks.
  *
  *   interop-worker VERSION TIMEOUT_MS [-p PLUGIN_PATH | -o OPTION]...
  *
  * The worker says hello, then answers each command with any number of stage, log and list records
- * and one result record. Nothing else counts as a result: not an exit status, not stdout. */
+ * and one result record. Nothing else counts as a result: not an exit status, not stdout.
+ */
 #ifndef CORE_SURVEY_RECORD_H
 #define CORE_SURVEY_RECORD_H
 

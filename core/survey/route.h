@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* A route is one rung of one path, open in this process: the device, and its pins on a pool.
- * Calls on one route are made one at a time. */
+/*
+ * A route is one rung of one path, open in this process: the device, and its pins on a pool.
+ * Calls on one route are made one at a time.
+ */
 #ifndef CORE_SURVEY_ROUTE_H
 #define CORE_SURVEY_ROUTE_H
 
@@ -69,7 +71,8 @@ struct route {
     char note[ROUTE_NOTE_SIZE];
 
     const struct pool *frames; /* NULL until attached */
-    /* On a host rung to other memory, the device's DMA goes through this pool. Else it is zeroed.
+    /*
+     * On a host rung to other memory, the device's DMA goes through this pool. Else it is zeroed.
      */
     struct pool bounce;
     struct memory host;

@@ -225,8 +225,10 @@ static int run_once(struct worker *worker, struct record *command,
     return 0;
 }
 
-/* A thread that an earlier plugin left running can end the worker at any moment. So a command is
- * blamed for a crash only where its own plugins were alone. */
+/*
+ * A thread that an earlier plugin left running can end the worker at any moment. So a command is
+ * blamed for a crash only where its own plugins were alone.
+ */
 int worker_run(struct worker *worker, struct record *command,
                const struct worker_listener *listener, struct worker_reply *reply,
                struct interop_error *error)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The survey's side of a worker process. It starts at the first command, and again after it dies.
+/*
+ * The survey's side of a worker process. It starts at the first command, and again after it dies.
  */
 #ifndef CORE_SURVEY_WORKER_H
 #define CORE_SURVEY_WORKER_H
@@ -41,8 +42,10 @@ struct worker_listener {
     void *context;
 };
 
-/* Runs one command, and once more if it crashed beside other plugins. It fails only if no worker
- * can be started. `listener` may be NULL. */
+/*
+ * Runs one command, and once more if it crashed beside other plugins. It fails only if no worker
+ * can be started. `listener` may be NULL.
+ */
 int worker_run(struct worker *worker, struct record *command,
                const struct worker_listener *listener, struct worker_reply *reply,
                struct interop_error *error);

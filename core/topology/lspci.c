@@ -20,7 +20,8 @@ struct reader {
     struct lspci_tree tree;
 };
 
-/* "19:00.0 3D controller: NVIDIA ..."; other tools, and people, start a line with an address too.
+/*
+ * "19:00.0 3D controller: NVIDIA ..."; other tools, and people, start a line with an address too.
  */
 static const char *heading_of(const char *line, uint64_t *id)
 {

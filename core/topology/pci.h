@@ -68,7 +68,8 @@ static inline bool pci_same_card(const struct pci_function *a, const struct pci_
     return a->id >> 3 == b->id >> 3;
 }
 
-/* Each returns what follows the thing that it read, or NULL if `text`, or NULL, starts with none.
+/*
+ * Each returns what follows the thing that it read, or NULL if `text`, or NULL, starts with none.
  */
 const char *pci_scan_hex(const char *text, size_t least_digits, size_t most_digits,
                          uint64_t *value);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Captures 100 frames: capture DEVICE [MEMORY [PLUGIN.KEY=VALUE]]
- * Without a card: capture sim:honest host sim.cards=honest */
+/*
+ * Captures 100 frames: capture DEVICE [MEMORY [PLUGIN.KEY=VALUE]]
+ * Without a card: capture sim:honest host sim.cards=honest
+ */
 #include <interop/interop.h>
 #include <inttypes.h>
 #include <stdio.h>

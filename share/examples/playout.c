@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Plays out 100 frames: playout DEVICE [MEMORY [PLUGIN.KEY=VALUE]]
- * Without a card: playout sim:honest host sim.cards=honest */
+/*
+ * Plays out 100 frames: playout DEVICE [MEMORY [PLUGIN.KEY=VALUE]]
+ * Without a card: playout sim:honest host sim.cards=honest
+ */
 #include <interop/interop.h>
 #include <stdio.h>
 

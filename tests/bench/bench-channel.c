@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Channels: the library's own cost, its memory, and on a GPU the rate beside the driver's copies.
+/*
+ * Channels: the library's own cost, its memory, and on a GPU the rate beside the driver's copies.
  */
 #include "bench/bench-channel.h"
 #include "base/clock.h"

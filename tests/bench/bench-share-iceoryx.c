@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* iceoryx 2 through its C binding, which is found at run time so that the build does not need it.
+/*
+ * iceoryx 2 through its C binding, which is found at run time so that the build does not need it.
  */
 #include "base/clock.h"
 #include "bench/bench-share.h"

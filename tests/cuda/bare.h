@@ -27,7 +27,8 @@
 CUDA_FUNCTION_STRUCT(bare, BARE_FUNCTIONS);
 extern struct bare_functions bare;
 
-/* Exits with 77 unless `count` GPUs are usable. Check may still fork afterwards.
+/*
+ * Exits with 77 unless `count` GPUs are usable. Check may still fork afterwards.
  */
 void bare_require_gpus(int count);
 

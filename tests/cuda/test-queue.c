@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The queue table: order, fences and events. A hook that blocked would hang behind a closed gate.
+/*
+ * The queue table: order, fences and events. A hook that blocked would hang behind a closed gate.
  */
 #include "base/clock.h"
 #include "cuda/rig.h"

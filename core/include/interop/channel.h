@@ -121,8 +121,10 @@ int interop_channel_release(struct interop_channel *channel, const struct intero
 int interop_channel_submit(struct interop_channel *channel, const struct interop_frame *frame,
                            void *stream, uint32_t timeout_ms, struct interop_error *error);
 
-/* Playout: waits until no frame is in flight. Unless the timeout is 0, the watchdog then checks the
- * last one, and any demotion that follows is waited for too. */
+/*
+ * Playout: waits until no frame is in flight. Unless the timeout is 0, the watchdog then checks the
+ * last one, and any demotion that follows is waited for too.
+ */
 int interop_channel_drain(struct interop_channel *channel, uint32_t timeout_ms,
                           struct interop_error *error);
 
