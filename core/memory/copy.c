@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-#define CHUNK_BYTES (UINT64_C(8) << 20)
+#define CHUNK_BYTES (UINT64_C(4) << 20)
 #define NAP_NS 10000
 
 static int copy_within(const struct memory *memory, uint64_t to, uint64_t from, uint64_t length,
@@ -46,6 +46,17 @@ static int copy_through_host(const struct memory *to_memory, uint64_t to,
     return status;
 }
 
+int memory_copy_on_cpu(const struct memory *to_memory, uint64_t to,
+                       const struct memory *from_memory, uint64_t from, uint64_t length,
+                       struct interop_error *error)
+{
+    if (memory_is_host(to_memory))
+        return memory_read(from_memory, from, address_pointer(to), length, error);
+    if (memory_is_host(from_memory))
+        return memory_write(to_memory, to, address_pointer(from), length, error);
+    return copy_through_host(to_memory, to, from_memory, from, length, error);
+}
+
 int interop_memory_copy(const struct interop_memory *to_memory, uint64_t to,
                         const struct interop_memory *from_memory, uint64_t from, uint64_t length,
                         struct interop_error *error)
@@ -56,11 +67,7 @@ int interop_memory_copy(const struct interop_memory *to_memory, uint64_t to,
     const struct memory *source = &from_memory->memory;
     if (length == 0)
         return 0;
-    if (memory_is_host(source))
-        return memory_write(target, to, address_pointer(from), length, error);
-    if (memory_is_host(target))
-        return memory_read(source, from, address_pointer(to), length, error);
     if (source->queue && source->plugin == target->plugin && source->handle == target->handle)
         return copy_within(source, to, from, length, error);
-    return copy_through_host(target, to, source, from, length, error);
+    return memory_copy_on_cpu(target, to, source, from, length, error);
 }

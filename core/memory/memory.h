@@ -46,6 +46,11 @@ int memory_lock_host(const struct memory *memory, void *host, uint64_t length,
                      struct interop_error *error);
 void memory_unlock_host(const struct memory *memory, void *host);
 
+/* Between any two memories, through their read() and write(). `length` is not 0. */
+int memory_copy_on_cpu(const struct memory *to_memory, uint64_t to,
+                       const struct memory *from_memory, uint64_t from, uint64_t length,
+                       struct interop_error *error);
+
 /* The memory as a probe's IO. */
 struct interop_probe_io memory_probe_io(const struct memory *memory);
 

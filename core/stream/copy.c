@@ -2,10 +2,7 @@
 /* Copies as work. */
 #include "stream/location.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-#define BOUNCE_SIZE (UINT64_C(4) << 20)
 
 struct plan {
     struct location to, from;
@@ -59,33 +56,6 @@ static int admit_copy(const struct stream *stream, const struct work *work,
     return location_find(&plan.to, stream, to.slot ? from : to, work->copy.length, error);
 }
 
-static int copy_through_host(const struct plan *plan, struct interop_error *error)
-{
-    void *bounce = malloc(min_u64(plan->length, BOUNCE_SIZE));
-    int status = bounce ? 0 : error_no_memory(error);
-    for (uint64_t done = 0; status == 0 && done < plan->length; done += BOUNCE_SIZE) {
-        const uint64_t length = min_u64(plan->length - done, BOUNCE_SIZE);
-        status = memory_read(plan->from.memory, plan->from.address + done, bounce, length, error);
-        if (status == 0)
-            status = memory_write(plan->to.memory, plan->to.address + done, bounce, length, error);
-    }
-    free(bounce);
-    return status;
-}
-
-static int copy_on_cpu(const struct plan *plan, struct interop_error *error)
-{
-    const struct location to = plan->to;
-    const struct location from = plan->from;
-    if (memory_is_host(to.memory))
-        return memory_read(from.memory, from.address, address_pointer(to.address), plan->length,
-                           error);
-    if (memory_is_host(from.memory))
-        return memory_write(to.memory, to.address, address_pointer(from.address), plan->length,
-                            error);
-    return copy_through_host(plan, error);
-}
-
 static int run_copy(struct stream *stream, const struct work *work, struct interop_error *error)
 {
     struct plan plan;
@@ -98,7 +68,10 @@ static int run_copy(struct stream *stream, const struct work *work, struct inter
                         plan.from.address, plan.length);
     }
     status = stream_settle(stream, error);
-    return status ? status : copy_on_cpu(&plan, error);
+    if (status != 0)
+        return status;
+    return memory_copy_on_cpu(plan.to.memory, plan.to.address, plan.from.memory, plan.from.address,
+                              plan.length, error);
 }
 
 int interop_stream_submit_copy(struct interop_stream *stream, struct interop_place destination,
