@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "base/text.h"
+#include "verify/plan.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -151,9 +152,7 @@ int format_check(const struct interop_format *format, struct interop_error *erro
         return status;
     if (format->pixel_format >= COUNT_OF(layouts))
         return error_set(error, -EINVAL, "%u is not a pixel format", format->pixel_format);
-    if (format->rows &&
-        (format->row_bytes == 0 || format->row_bytes > format->stride ||
-         (uint64_t)(format->rows - 1) * format->stride + format->row_bytes > format->size))
+    if (!rows_fit(format))
         return error_set(error, -EINVAL,
                          "%u rows of %u bytes, %u apart, are no layout for %" PRIu64 " bytes",
                          format->rows, format->row_bytes, format->stride, format->size);

@@ -73,9 +73,7 @@ static int check_format(const struct interop_format *format, struct interop_erro
     if (format->size > INTEROP_MAX_FRAME_SIZE)
         return error_set(error, -EFBIG, "a frame of %" PRIu64 " bytes is over the limit of 1 GiB",
                          format->size);
-    if (format->rows > 0 &&
-        (format->row_bytes == 0 || format->stride < format->row_bytes ||
-         (uint64_t)(format->rows - 1) * format->stride + format->row_bytes > format->size))
+    if (!rows_fit(format))
         return error_set(error, -EINVAL,
                          "%u rows of %u bytes, %u apart, do not make a frame of %" PRIu64 " bytes",
                          format->rows, format->row_bytes, format->stride, format->size);

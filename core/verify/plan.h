@@ -18,6 +18,14 @@ struct plan {
     bool sampled;        /* some of the payload is left out */
 };
 
+/* Whether the rows, if there are any, lie apart and within the size. */
+static inline bool rows_fit(const struct interop_format *format)
+{
+    return format->rows == 0 ||
+           (format->row_bytes > 0 && format->row_bytes <= format->stride &&
+            (uint64_t)(format->rows - 1) * format->stride + format->row_bytes <= format->size);
+}
+
 /* Fails with -EINVAL for a layout that is empty or does not fit its size, or with -EFBIG. */
 int plan_init(struct plan *plan, const struct interop_format *format, bool quick,
               struct interop_error *error);
