@@ -114,7 +114,9 @@ int buffer_check_content(const struct interop_buffer *buffer, struct interop_err
     if (state < BUFFER_WRITTEN)
         return error_set(error, -EBUSY, "the buffer is not written yet: end a write handle first");
     if (loss == -ESTALE)
-        return error_set(error, loss, "the export had ended before this eager import reached it");
+        return error_set(error, loss,
+                         "the export had ended before this eager import reached it, or its "
+                         "descriptor was altered");
     if (loss == -EOWNERDEAD || (buffer->home->is_void && buffer->home->is_void(buffer)))
         return error_set(error, -EOWNERDEAD,
                          "the publisher has gone, and this buffer's memory with it");

@@ -177,6 +177,7 @@ static int import_eagerly(struct link *link, const struct notice *notice, uint64
         return status;
     pthread_mutex_lock(&link->mutex);
     (*loan)->consent_id = request.id;
+    (*loan)->assumed = *notice;
     (*loan)->buffer.loss = link->lost ? -EOWNERDEAD : -EINPROGRESS;
     pthread_mutex_unlock(&link->mutex);
     status = link_send(link, &request, timeout_ms, error);

@@ -15,11 +15,21 @@
 
 /* ---- The watcher ---- */
 
+/* A descriptor that was damaged on its way may still have a good key. */
+static bool confirms(const struct message *answer, const struct notice *assumed)
+{
+    const struct notice *true_one = &answer->notice;
+    return answer->type == MESSAGE_ACK && true_one->offset == assumed->offset &&
+           true_one->fence == assumed->fence &&
+           segment_equal(&true_one->segment, &assumed->segment) &&
+           memcmp(&true_one->tensor, &assumed->tensor, sizeof assumed->tensor) == 0;
+}
+
 static void settle_consent(struct link *link, const struct message *answer)
 {
     struct loan *loan = link->loans[answer->notice.key.index];
     if (loan && loan->consent_id == answer->id && loan->buffer.loss == -EINPROGRESS)
-        loan->buffer.loss = answer->type == MESSAGE_ACK ? 0 : -ESTALE;
+        loan->buffer.loss = confirms(answer, &loan->assumed) ? 0 : -ESTALE;
 }
 
 /* An answer that comes after its deadline is dropped. */

@@ -32,8 +32,9 @@ struct loan {
     struct interop_key key;
     _Atomic bool held;
     bool report;
-    bool mortal;         /* the memory is void once the publisher has gone */
-    uint32_t consent_id; /* of an eager import's unanswered request */
+    bool mortal;           /* the memory is void once the publisher has gone */
+    uint32_t consent_id;   /* of an eager import's unanswered request */
+    struct notice assumed; /* what that import's descriptor said */
     const struct mapping *mapping;
     struct pool landing; /* for copies */
 };

@@ -215,6 +215,21 @@ START_TEST(an_old_key_never_gets_the_slots_next_frame)
 }
 END_TEST
 
+START_TEST(an_eager_import_of_an_altered_descriptor_is_not_confirmed)
+{
+    struct interop_descriptor descriptor = {.struct_size = sizeof descriptor};
+    start(NULL, IMPORTER(.eager = true));
+    struct ticket ticket = export_frame(1, 1);
+    must(interop_descriptor_decode(ticket.bytes, ticket.size, &descriptor, &error));
+    descriptor.offset++;
+    must(interop_descriptor_encode(&descriptor, ticket.bytes, sizeof ticket.bytes, &ticket.size,
+                                   &error));
+    struct interop_buffer *buffer = import(importer, &ticket);
+    assert_fails(interop_buffer_wait(buffer, PATIENCE_MS, &error), -ESTALE, "altered");
+    interop_buffer_release(buffer);
+}
+END_TEST
+
 START_TEST(shutdown_waits_for_holders_and_destroy_tells_them)
 {
     struct pool own;
@@ -375,6 +390,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, wrapped_memory_is_void_before_its_owner_gets_it_back);
     tcase_add_test(tests, a_publisher_that_requires_zero_copy_makes_no_copy_of_wrapped_memory);
     tcase_add_test(tests, a_queued_frame_that_went_with_its_publisher_is_no_orderly_end);
+    tcase_add_test(tests, an_eager_import_of_an_altered_descriptor_is_not_confirmed);
     tcase_add_test(tests, the_cache_is_bounded_and_spares_what_is_in_hand);
     return suite;
 }
