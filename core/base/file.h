@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define FILE_MAX_SIZE (64U << 20)
+#define FILE_MAX_SIZE (64U * 1024 * 1024)
 
 /* Sets *text to the terminated content, for free(). "-" is standard input. May be -EFBIG. */
 int file_read_all(const char *path, char **text, size_t *size, struct interop_error *error);
