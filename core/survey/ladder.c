@@ -127,7 +127,7 @@ static int probe(struct survey *survey, const struct interop_path_report *path,
         char step[TEXT_LINE_SIZE];
         text_format(step, sizeof step, "%s %s %s %s", path->device->id, path->memory->id,
                     interop_direction_name(path->direction), interop_rung_name(rung->rung));
-        request->progress(request->progress_context, survey->rungs_done, survey->rung_total, step);
+        request->progress(request->context, survey->rungs_done, survey->rung_total, step);
     }
     struct record command;
     struct worker_reply reply;

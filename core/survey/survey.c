@@ -21,7 +21,7 @@ int survey_take_request(struct interop_survey_request *copy,
     static const struct interop_format unset;
     *copy = (struct interop_survey_request){0};
     if (request && sized_copy(copy, sizeof *copy, request,
-                              SIZE_THROUGH(struct interop_survey_request, progress_context),
+                              SIZE_THROUGH(struct interop_survey_request, context),
                               "the survey request", error) != 0)
         return -EINVAL;
     if (copy->direction && !interop_direction_name(copy->direction))

@@ -91,7 +91,7 @@ START_TEST(what_a_daemon_prints_does_not_reach_the_worker)
     int writes = 0;
     struct caller caller = caller_of(simulate());
     caller.request.progress = print_progress;
-    caller.request.progress_context = &writes;
+    caller.request.context = &writes;
     const int saved = dup(STDOUT_FILENO);
     close(STDOUT_FILENO);
     (void)signal(SIGCHLD, SIG_IGN);

@@ -130,7 +130,7 @@ struct interop_survey_request {
     bool drive_outputs;           /* probe the playout of on-air devices that were not named */
     /* Optional. Called on the surveying thread before each rung. */
     void (*progress)(void *context, size_t rungs_done, size_t rung_total, const char *step);
-    void *progress_context;
+    void *context;
 };
 
 /*
