@@ -41,7 +41,8 @@ struct share {
     struct interop_access *access; /* to the frame that is lent */
     struct interop_buffer *buffer;
     struct interop_frame frame;
-    uint64_t waiting_since_ns; /* for the other side to appear */
+    const char *name;
+    uint64_t waiting_since_ns; /* for the other side, at the start or the end */
 };
 
 static const char *policy_name(unsigned value)
@@ -73,8 +74,7 @@ static enum step fail_to_open(struct pipe *pipe, int code, const struct interop_
     return pipe_fail(pipe, status, "%s", error->message);
 }
 
-static enum step keep_waiting(struct pipe *pipe, struct share *share, const char *name,
-                              const char *whom)
+static enum step keep_waiting(struct pipe *pipe, struct share *share, const char *whom)
 {
     const uint64_t now = pipe_now_ns();
     /* The first attempt has waited already. */
@@ -83,7 +83,7 @@ static enum step keep_waiting(struct pipe *pipe, struct share *share, const char
     if (!pipe->timeout_is_given || now - share->waiting_since_ns < pipe->timeout_ms * NS_PER_MS)
         return STEP_AGAIN;
     return pipe_fail(pipe, STATUS_FAILED, "share:%s has %s after %.1f s; --timeout sets the wait",
-                     name, whom, pipe->timeout_ms / 1e3);
+                     share->name, whom, pipe->timeout_ms / 1e3);
 }
 
 static void close_share(void *state)
@@ -139,9 +139,10 @@ static enum step open_source(struct pipe *pipe, void *state, const char *name)
         .policy = settings.policy,
         .wait_ms = PIPE_WAIT_MS,
     };
+    share->name = name;
     int code = interop_subscriber_create(pipe->runtime, &request, &share->subscriber, &error);
     if (code == -ECONNREFUSED)
-        return keep_waiting(pipe, share, name, "no publisher");
+        return keep_waiting(pipe, share, "no publisher");
     if (code == 0)
         code = interop_memory_open(pipe->runtime, interop_subscriber_memory(share->subscriber),
                                    &share->frame.memory, &error);
@@ -218,6 +219,7 @@ static enum step open_sink(struct pipe *pipe, void *state, const char *name)
         .policy = settings.policy,
     };
     if (!share->publisher) {
+        share->name = name;
         share->frame.format = pipe->format;
         int code = interop_memory_open(pipe->runtime, pipe->memory, &share->frame.memory, &error);
         if (code == 0)
@@ -227,8 +229,10 @@ static enum step open_sink(struct pipe *pipe, void *state, const char *name)
     }
     const int code = interop_publisher_await_subscribers(share->publisher, settings.subscribers,
                                                          PIPE_WAIT_MS, &error);
-    return code == -ETIMEDOUT ? keep_waiting(pipe, share, name, "too few subscribers")
-                              : pipe_step(pipe, code, &error);
+    if (code == -ETIMEDOUT)
+        return keep_waiting(pipe, share, "too few subscribers");
+    share->waiting_since_ns = 0;
+    return pipe_step(pipe, code, &error);
 }
 
 static enum step acquire(struct pipe *pipe, void *state, const struct interop_frame **frame)
@@ -274,10 +278,12 @@ static enum step adopt(struct pipe *pipe, void *state, const struct interop_fram
 
 static enum step finish(struct pipe *pipe, void *state)
 {
+    struct share *share = state;
     struct interop_error error;
-    return pipe_step(
-        pipe, interop_publisher_shutdown(((struct share *)state)->publisher, PIPE_WAIT_MS, &error),
-        &error);
+    const int code = interop_publisher_shutdown(share->publisher, PIPE_WAIT_MS, &error);
+    return code == -ETIMEDOUT
+               ? keep_waiting(pipe, share, "a subscriber that still needs its frames")
+               : pipe_step(pipe, code, &error);
 }
 
 static const struct source_ops source = {

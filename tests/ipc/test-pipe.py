@@ -104,6 +104,14 @@ class Share(programs.TestCase):
         self.assertGreater(stats["dropped"], 0)
         self.assertEqual(stats["frames"] + stats["dropped"], 200)
 
+    def test_a_given_timeout_bounds_the_wait_for_a_stuck_subscriber_at_the_end(self):
+        stuck = self.start("--zero-copy=disabled", "share:cam", "-", stdout=subprocess.PIPE)
+        flags = ["--timeout=2", "--frame-size=2000000", "--frames=4", "--subscribers=1"]
+        publisher = self.start(*flags, "pattern", "share:cam")
+        self.finish(publisher, 3)
+        self.assertIn("still needs its frames", publisher.said)
+        self.finish(stuck, 3)
+
     def test_disagreements_are_explained(self):
         publisher = self.start(SIZE, "--zero-copy=disabled", "--rate=50", "pattern", "share:cam")
         for arguments, status, cause in (
