@@ -7,8 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define LARGEST_ERRNO 4095
-
 const char *interop_version(void)
 {
     return PACKAGE_VERSION;

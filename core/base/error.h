@@ -8,6 +8,8 @@
 #include <stdarg.h>
 #include <stddef.h>
 
+#define LARGEST_ERRNO 4095
+
 void error_write(struct interop_error *error, int code, int64_t native_code, const char *format,
                  ...) __attribute__((format(printf, 4, 5)));
 void error_vwrite(struct interop_error *error, int code, int64_t native_code, const char *format,

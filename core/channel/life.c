@@ -28,7 +28,7 @@ static int check_request(const struct interop_channel_request *request, struct i
         {request->memory && strlen(request->memory) >= id_size, "has too long a memory id"},
         {!interop_direction_name(request->direction), "needs a direction: capture or playout"},
         {request->depth > INTEROP_CHANNEL_MAX_DEPTH, "has a depth above 64"},
-        {(unsigned)request->policy > INTEROP_POLICY_NEWEST_WINS, "has an unknown policy"},
+        {(unsigned)request->delivery > INTEROP_DELIVERY_NEWEST_ONLY, "has an unknown delivery"},
         {(request->rungs & ~ALL_RUNGS) != 0, "has an unknown rung; use INTEROP_RUNG_BIT()"},
         {(request->flags & ~ALL_FLAGS) != 0, "has an unknown flag"},
     };

@@ -7,7 +7,7 @@
 
 #include <errno.h>
 
-/* Newest-wins keeps the device busy with no more than this, since they can no longer be dropped. */
+/* Newest-only keeps the device busy with no more than this, since they can no longer be dropped. */
 #define NEWEST_IN_DEVICE 2
 #define MOST_LATE_SAMPLES 3
 

@@ -89,7 +89,7 @@ static inline bool channel_has_watchdog(const struct interop_channel *channel)
 
 static inline bool channel_keeps_newest(const struct interop_channel *channel)
 {
-    return channel->request.policy == INTEROP_POLICY_NEWEST_WINS;
+    return channel->request.delivery == INTEROP_DELIVERY_NEWEST_ONLY;
 }
 
 #endif

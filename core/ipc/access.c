@@ -114,10 +114,10 @@ static int finish_default_stream(const struct memory *memory, struct interop_err
 }
 
 static int copy_in(const struct memory *memory, void *stream, uint64_t destination,
-                   const void *source, uint64_t length, enum interop_source where,
+                   const void *source, uint64_t length, enum interop_origin where,
                    struct interop_error *error)
 {
-    const bool from_host = where == INTEROP_SOURCE_HOST || memory_is_host(memory);
+    const bool from_host = where == INTEROP_ORIGIN_HOST || memory_is_host(memory);
     const bool queued = is_queued(memory, stream);
     if (from_host && !queued)
         return memory_write(memory, destination, source, length, error);
@@ -130,9 +130,9 @@ static int copy_in(const struct memory *memory, void *stream, uint64_t destinati
 }
 
 int interop_access_copy(struct interop_access *access, uint64_t offset, const void *source,
-                        uint64_t length, enum interop_source where, struct interop_error *error)
+                        uint64_t length, enum interop_origin where, struct interop_error *error)
 {
-    if (!access || (!source && length) || (unsigned)where > INTEROP_SOURCE_DEVICE)
+    if (!access || (!source && length) || (unsigned)where > INTEROP_ORIGIN_DEVICE)
         return error_set(error, -EINVAL, "a copy needs a handle, a source, and the source's kind");
     if (!access->writing)
         return error_set(error, -EROFS, "a read handle cannot be copied into");

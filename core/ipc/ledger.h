@@ -34,7 +34,8 @@ struct draining ledger_collect_from(struct interop_publisher *publisher, struct 
 /* The same for every peer; then frees the entries that nobody uses. */
 struct draining ledger_collect(struct interop_publisher *publisher);
 
-/* Collects until `done` holds, or returns false at the deadline. The mutex is released meanwhile.
+/*
+ * Collects until `done` holds, or returns false at the deadline. The mutex is released meanwhile.
  */
 bool ledger_await(struct interop_publisher *publisher, uint32_t timeout_ms,
                   bool (*done)(struct interop_publisher *publisher, void *context), void *context);

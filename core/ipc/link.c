@@ -275,7 +275,8 @@ int link_open(const struct link_settings *settings, const char *name, uint32_t t
     memory_open_host(&made->host.memory, settings->runtime);
     pthread_mutex_init(&made->mutex, NULL);
     condition_init(&made->answered);
-    /* A wrong id is reported at once, and a slow driver starts before the publisher waits for us.
+    /*
+     * A wrong id is reported at once, and a slow driver starts before the publisher waits for us.
      */
     int status = settings->memory ? shared_memory_open(&made->home.shared, settings->runtime,
                                                        settings->memory, error)

@@ -10,8 +10,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define LARGEST_ERRNO 4095
-
 _Static_assert(sizeof(struct message) <= INTEROP_CONTROL_MAX_SIZE, "a message must fit");
 _Static_assert(WELCOME_FD_COUNT <= INTEROP_CONTROL_MAX_FDS, "a welcome must fit");
 

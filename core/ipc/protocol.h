@@ -7,6 +7,7 @@
 #ifndef CORE_IPC_PROTOCOL_H
 #define CORE_IPC_PROTOCOL_H
 
+#include "base/cpu.h"
 #include "ipc/fence.h"
 #include "ipc/lifeline.h"
 
@@ -16,7 +17,6 @@
 #define PROTOCOL_VERSION 1
 #define MOST_ENTRIES (INTEROP_MAX_SLOTS + INTEROP_MAX_WRAPPED)
 #define PROBE_SIZE 16384U
-#define CACHE_LINE 64
 /* How long a thread with nothing to do sleeps before it looks again. */
 #define IDLE_WAIT_MS 60000
 #define REASON_SIZE sizeof((struct interop_share_route){0}.reason)
@@ -103,8 +103,8 @@ enum welcome_fd {
 };
 
 enum role {
-    ROLE_LOSSLESS = INTEROP_DELIVERY_LOSSLESS,
-    ROLE_NEWEST = INTEROP_DELIVERY_NEWEST,
+    ROLE_LOSSLESS = INTEROP_DELIVERY_IN_ORDER,
+    ROLE_NEWEST = INTEROP_DELIVERY_NEWEST_ONLY,
     ROLE_IMPORTER,
 };
 

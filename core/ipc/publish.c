@@ -80,11 +80,11 @@ static int wrap_in_place(struct interop_publisher *publisher, const struct inter
 }
 
 static int wrap_by_copy(struct interop_publisher *publisher, const struct interop_wrap *wrap,
-                        enum interop_source where, struct interop_buffer **buffer,
+                        enum interop_origin where, struct interop_buffer **buffer,
                         struct interop_error *error)
 {
     struct interop_access *access = NULL;
-    void *stream = where == INTEROP_SOURCE_HOST ? INTEROP_NO_STREAM : wrap->stream;
+    void *stream = where == INTEROP_ORIGIN_HOST ? INTEROP_NO_STREAM : wrap->stream;
     int status = interop_publisher_allocate(publisher, wrap->timeout_ms, buffer, error);
     if (status == 0)
         status = interop_buffer_describe(*buffer, &wrap->tensor, error);
@@ -105,7 +105,7 @@ static int make_wrapped(struct interop_publisher *publisher, const struct intero
         if (strcmp(wrap->memory, HOST_MEMORY_ID) != 0)
             return error_set(error, -EXDEV, "a publisher in %s cannot take memory of %s", own,
                              wrap->memory);
-        return wrap_by_copy(publisher, wrap, INTEROP_SOURCE_HOST, buffer, error);
+        return wrap_by_copy(publisher, wrap, INTEROP_ORIGIN_HOST, buffer, error);
     }
     struct place place;
     struct interop_error why;
@@ -114,7 +114,7 @@ static int make_wrapped(struct interop_publisher *publisher, const struct intero
                            : segment_locate(&publisher->home.shared, pool,
                                             pointer_address(wrap->pointer), size, &place, &why);
     if (status == -EOPNOTSUPP)
-        return wrap_by_copy(publisher, wrap, INTEROP_SOURCE_DEVICE, buffer, error);
+        return wrap_by_copy(publisher, wrap, INTEROP_ORIGIN_DEVICE, buffer, error);
     if (status != 0 && error)
         *error = why;
     return status ? status : wrap_in_place(publisher, wrap, &place, size, buffer, error);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The publisher's IO thread: it admits peers, answers what needs only the ledger, and sees deaths.
+/*
+ * The publisher's IO thread: it admits peers, answers what needs only the ledger, and sees deaths.
  */
 #include "base/clock.h"
 #include "base/error.h"

@@ -54,7 +54,7 @@ static int take_request(struct interop_subscriber_request *request,
         status = name_check(request->name, error);
     if (status == 0)
         status = policy_check(request->policy, error);
-    if (status == 0 && (unsigned)request->delivery > INTEROP_DELIVERY_NEWEST)
+    if (status == 0 && (unsigned)request->delivery > INTEROP_DELIVERY_NEWEST_ONLY)
         status =
             error_set(error, -EINVAL, "%u is no kind of delivery", (unsigned)request->delivery);
     settings->memory = request->memory;

@@ -57,14 +57,11 @@ int interop_roce_receiver_get_stats(struct interop_roce_receiver *receiver,
                                     struct interop_roce_stats *stats, struct interop_error *error)
 {
     struct snapshot snapshot;
-    const int status = sized_copy(&snapshot.stats, sizeof snapshot.stats, stats,
-                                  SIZE_THROUGH(struct interop_roce_stats, packets), "stats", error);
-    if (status != 0)
-        return status;
+    if (!receiver)
+        return error_set(error, -EINVAL, "the receiver is NULL");
     take_snapshot(receiver, &snapshot);
-    snapshot.stats.struct_size = stats->struct_size;
-    memcpy(stats, &snapshot.stats, min_u64(stats->struct_size, sizeof snapshot.stats));
-    return 0;
+    return sized_fill(stats, &snapshot.stats, sizeof snapshot.stats,
+                      SIZE_THROUGH(struct interop_roce_stats, packets), "stats", error);
 }
 
 __attribute__((format(printf, 2, 3))) static void say(struct line line, const char *format, ...)

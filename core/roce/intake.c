@@ -78,7 +78,7 @@ static int pump(struct interop_roce_receiver *receiver)
     if (status != -EAGAIN && status != -EINTR) {
         pthread_mutex_lock(&receiver->mutex);
         if (status == 0 && receiver->transport.page_epoch &&
-            receiver->request.mode == INTEROP_ROCE_IN_ORDER)
+            receiver->request.delivery == INTEROP_DELIVERY_IN_ORDER)
             wait_for_consumer(receiver);
         if (status == 0)
             status = ledger_admit(&intake->ledger, &arrival, &error);

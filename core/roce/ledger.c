@@ -168,7 +168,7 @@ static int file_frame(struct ledger *ledger, struct ending *ending, uint32_t epo
     ledger->gaps += ending->flaw == FLAW_LOSS && !sees_writes(ledger);
     if (ending->flaw)
         return page->state == PAGE_IDLE ? page_make_idle(ledger->receiver, page, error) : 0;
-    if (ledger->receiver->request.mode == INTEROP_ROCE_NEWEST_ONLY)
+    if (ledger->receiver->request.delivery == INTEROP_DELIVERY_NEWEST_ONLY)
         status = discard_waiting(ledger, 0, &counts->dropped, error);
     enqueue(ledger, page, ending, epoch);
     return status;

@@ -32,8 +32,9 @@ static int take_request(struct interop_roce_receiver_request *copy,
         copy->least_packet_size = DEFAULT_CANARY_SPACING;
     if (copy->flags & ~(INTEROP_ROCE_RESIDENT | INTEROP_ROCE_NO_CANARIES))
         return error_set(error, -EINVAL, "the flags %#x include an unknown one", copy->flags);
-    if (copy->mode != INTEROP_ROCE_IN_ORDER && copy->mode != INTEROP_ROCE_NEWEST_ONLY)
-        return error_set(error, -EINVAL, "%d is no mode of reception", (int)copy->mode);
+    if (copy->delivery != INTEROP_DELIVERY_IN_ORDER &&
+        copy->delivery != INTEROP_DELIVERY_NEWEST_ONLY)
+        return error_set(error, -EINVAL, "%d is no kind of delivery", (int)copy->delivery);
     if (packet_size_check(copy->least_packet_size, error) != 0)
         return -EINVAL;
     return format_check(&copy->format, error);

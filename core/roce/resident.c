@@ -144,7 +144,7 @@ static uint32_t plan_flags(const struct interop_roce_resident *resident)
     const struct interop_roce_receiver *receiver = resident->receiver;
     const struct frame_counts *counts = &receiver->counts;
     uint32_t flags = receiver->transport.page_epoch ? 0 : INTEROP_RESIDENT_REPEATS;
-    if (receiver->request.mode == INTEROP_ROCE_NEWEST_ONLY)
+    if (receiver->request.delivery == INTEROP_DELIVERY_NEWEST_ONLY)
         flags |= INTEROP_RESIDENT_NEWEST_ONLY;
     if (counts->delivered || counts->incomplete || counts->overwritten || counts->dropped)
         flags |= INTEROP_RESIDENT_RESUMES;

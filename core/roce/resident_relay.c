@@ -81,7 +81,7 @@ static bool has_finished(const struct resident_relay *relay, uint64_t entries)
 static void wait_for_gpu(struct resident_relay *relay, uint64_t entries)
 {
     const uint64_t since = clock_now_ns();
-    if (lands_by_itself(relay) || relay->receiver->request.mode != INTEROP_ROCE_IN_ORDER)
+    if (lands_by_itself(relay) || relay->receiver->request.delivery != INTEROP_DELIVERY_IN_ORDER)
         return;
     if (has_finished(relay, relay->queue->posted))
         relay->gpu_is_away = false;

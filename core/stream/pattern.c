@@ -122,9 +122,10 @@ int interop_stream_submit_fill(struct interop_stream *stream, struct interop_pla
     return submit(stream, &work, span, error);
 }
 
-int interop_stream_submit_check(struct interop_stream *stream, struct interop_place place,
-                                const struct interop_span *span, uint64_t nonce,
-                                struct interop_comparison *comparison, struct interop_error *error)
+int interop_stream_submit_compare(struct interop_stream *stream, struct interop_place place,
+                                  const struct interop_span *span, uint64_t nonce,
+                                  struct interop_comparison *comparison,
+                                  struct interop_error *error)
 {
     static const struct work_kind kind = {
         .name = "check", .admit = admit, .run = run_check, .abandon = abandon_check};

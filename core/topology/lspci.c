@@ -107,6 +107,7 @@ static int read_lines(struct reader *reader, struct interop_error *error)
     return lspci_finish_tree(&reader->tree, error);
 }
 
+/* NOLINTNEXTLINE(misc-redundant-expression): that they are equal is the point */
 _Static_assert(INTEROP_TOPOLOGY_MAX_TEXT_SIZE == FILE_MAX_SIZE, "a file and a text have one limit");
 
 int lspci_too_large(struct interop_error *error)

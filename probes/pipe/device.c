@@ -51,7 +51,7 @@ static void set_flag(int flag, const char *value)
     else if (flag == FLAG_RUNG)
         settings.rungs |= INTEROP_RUNG_BIT(parse_name("--rung", value, rung_name));
     else if (flag == FLAG_NEWEST)
-        settings.policy = INTEROP_POLICY_NEWEST_WINS;
+        settings.delivery = INTEROP_DELIVERY_NEWEST_ONLY;
     else
         settings.flags |= flag == FLAG_NO_WATCHDOG ? INTEROP_CHANNEL_NO_WATCHDOG
                                                    : INTEROP_CHANNEL_REQUIRE_VERIFIED;
@@ -103,7 +103,7 @@ static enum step open_source(struct pipe *pipe, void *state, const char *id)
 
 static enum step open_sink(struct pipe *pipe, void *state, const char *id)
 {
-    if (pipe->lossless && settings.policy == INTEROP_POLICY_NEWEST_WINS)
+    if (pipe->lossless && settings.delivery == INTEROP_DELIVERY_NEWEST_ONLY)
         return pipe_fail(pipe, STATUS_USAGE,
                          "a file or a pipe is never dropped, so --newest-only does not apply");
     return open_channel(pipe, state, id, INTEROP_PLAYOUT);

@@ -153,7 +153,8 @@ static enum step fill(struct pipe *pipe, void *state, const struct interop_frame
     return side == frame ? STEP_DONE : frame_copy(pipe, frame, side);
 }
 
-/* A reader that has seen enough is no failure. A file keeps its whole frames, and no part of one.
+/*
+ * A reader that has seen enough is no failure. A file keeps its whole frames, and no part of one.
  */
 static enum step end_output(struct pipe *pipe, const struct file *file)
 {

@@ -5,7 +5,8 @@
 
 #include "pipe/endpoint.h"
 
-/* In `memory`, which is NULL for the host's. Needs frame_destroy(), which takes a zeroed one too.
+/*
+ * In `memory`, which is NULL for the host's. Needs frame_destroy(), which takes a zeroed one too.
  */
 enum step frame_create(struct pipe *pipe, struct interop_frame *frame, const char *memory,
                        const struct interop_format *format);

@@ -109,7 +109,7 @@ static void set_flag(int flag, const char *value)
         roce_settings.first_psn = number(flag, value, 0, INTEROP_ROCE_PSN_MASK);
         break;
     case FLAG_NEWEST_ONLY:
-        receiver->mode = INTEROP_ROCE_NEWEST_ONLY;
+        receiver->delivery = INTEROP_DELIVERY_NEWEST_ONLY;
         break;
     case FLAG_PAGES:
         receiver->pages = number(flag, value, 1, INTEROP_ROCE_MAX_PAGES);

@@ -6,6 +6,7 @@
 #include "common/output.h"
 #include "pipe/frames.h"
 #include "pipe/roce.h"
+#include "pipe/run.h"
 
 #include <errno.h>
 #include <interop/roce_resident.h>
@@ -13,7 +14,6 @@
 #include <string.h>
 
 #define SILENCE_HINT_NS UINT64_C(2000000000)
-#define NS_PER_MS UINT64_C(1000000)
 
 struct listener {
     struct interop_roce_receiver *receiver;

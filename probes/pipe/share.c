@@ -62,7 +62,7 @@ static void set_flag(int flag, const char *value)
     else if (flag == FLAG_ZERO_COPY)
         settings.policy = parse_name("--zero-copy", value, policy_name);
     else
-        settings.delivery = INTEROP_DELIVERY_NEWEST;
+        settings.delivery = INTEROP_DELIVERY_NEWEST_ONLY;
 }
 
 static enum step fail_to_open(struct pipe *pipe, int code, const struct interop_error *error)

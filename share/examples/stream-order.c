@@ -61,7 +61,7 @@ static void hand_over(struct interop_stream *producer, struct interop_stream *co
 
     must(interop_stream_wait_event(consumer, ready, &error));
     must(interop_stream_submit_copy(consumer, to, from, sizeof original, &error));
-    must(interop_stream_submit_check(consumer, to, &all, nonce, NULL, &error));
+    must(interop_stream_submit_compare(consumer, to, &all, nonce, NULL, &error));
     must(interop_stream_submit_host_function(consumer, note, (void *)"checked", &error));
     must(interop_stream_sync(consumer, TIMEOUT_MS, &error));
 }

@@ -149,11 +149,11 @@ START_TEST(the_descriptor_follows_acquire)
 }
 END_TEST
 
-START_TEST(newest_wins_in_capture)
+START_TEST(newest_only_in_capture)
 {
     struct rogue *rogue = add_rogue();
     struct interop_channel_request request = request_for("rogue:card", NULL, INTEROP_CAPTURE);
-    request.policy = INTEROP_POLICY_NEWEST_WINS;
+    request.delivery = INTEROP_DELIVERY_NEWEST_ONLY;
     rogue->metered = true;
     rogue->permits = 20;
     struct interop_channel *channel = open_channel(&request);
@@ -167,12 +167,12 @@ START_TEST(newest_wins_in_capture)
 }
 END_TEST
 
-START_TEST(newest_wins_in_playout)
+START_TEST(newest_only_in_playout)
 {
     struct rogue *rogue = add_rogue();
     struct interop_channel_request request =
         request_for("rogue:card", _i ? "sim:gpu" : NULL, INTEROP_PLAYOUT);
-    request.policy = INTEROP_POLICY_NEWEST_WINS;
+    request.delivery = INTEROP_DELIVERY_NEWEST_ONLY;
     rogue->metered = true;
     struct interop_channel *channel = open_channel(&request);
     for (uint64_t i = 0; i < 50; i++)
@@ -312,8 +312,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, bad_requests_are_refused);
     tcase_add_test(tests, misuse_is_an_error);
     tcase_add_loop_test(tests, the_descriptor_follows_acquire, 0, 2);
-    tcase_add_test(tests, newest_wins_in_capture);
-    tcase_add_loop_test(tests, newest_wins_in_playout, 0, 2);
+    tcase_add_test(tests, newest_only_in_capture);
+    tcase_add_loop_test(tests, newest_only_in_playout, 0, 2);
     tcase_add_loop_test(tests, frames_wait_for_the_callers_stream, 0, 2);
     tcase_add_test(tests, threads_share_a_channel_and_channels_share_a_device);
     tcase_add_loop_test(tests, the_frame_path_allocates_nothing, 0, 4);

@@ -48,7 +48,7 @@ START_TEST(misuse_is_an_error)
     assert_fails(interop_buffer_write(buffer, NULL, NULL, &other, &error), -EROFS, "published");
     assert_fails(interop_publisher_publish(publisher, buffer, &error), -EINVAL, "not this");
     must(interop_buffer_read(buffer, NULL, NULL, &other, &error));
-    assert_fails(interop_access_copy(other, 0, "x", 1, INTEROP_SOURCE_HOST, &error), -EROFS,
+    assert_fails(interop_access_copy(other, 0, "x", 1, INTEROP_ORIGIN_HOST, &error), -EROFS,
                  "read");
     must(interop_access_end(other, &error));
     interop_buffer_release(buffer);
@@ -88,9 +88,9 @@ START_TEST(copies_are_bounded_and_come_from_host_or_device)
     must(memory_fill(&near.memory, pool_frame(&device, 0), &whole, 0, &error));
     struct interop_buffer *buffer = allocate();
     must(interop_buffer_write(buffer, NULL, streams[_i % 2], &access, &error));
-    must(interop_access_copy(access, 0, host, 100, INTEROP_SOURCE_HOST, &error));
+    must(interop_access_copy(access, 0, host, 100, INTEROP_ORIGIN_HOST, &error));
     must(interop_access_copy(access, 100, address_pointer(pool_frame(&device, 0) + 100),
-                             FRAME_SIZE - 100, INTEROP_SOURCE_DEVICE, &error));
+                             FRAME_SIZE - 100, INTEROP_ORIGIN_DEVICE, &error));
     assert_fails(interop_access_copy(access, 1, host, FRAME_SIZE, 0, &error), -ERANGE, "20000");
     assert_fails(interop_access_copy(access, UINT64_MAX, host, 2, 0, &error), -ERANGE, "fit");
     must(interop_access_end(access, &error));

@@ -88,7 +88,7 @@ static void run_subscriber(enum actor actor)
     for (const int fds = count_open_fds();; must(count_open_fds() - fds)) {
         struct interop_buffer *buffer = NULL;
         struct interop_subscriber *subscriber =
-            subscribe(actor == NEWEST ? INTEROP_DELIVERY_NEWEST : INTEROP_DELIVERY_LOSSLESS,
+            subscribe(actor == NEWEST ? INTEROP_DELIVERY_NEWEST_ONLY : INTEROP_DELIVERY_IN_ORDER,
                       actor == COPYING ? INTEROP_SHARE_DISABLED : INTEROP_SHARE_REQUIRED);
         int status;
         while ((status = interop_subscriber_receive(subscriber, PATIENCE_MS, &buffer, &error)) == 0)

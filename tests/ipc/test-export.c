@@ -269,7 +269,7 @@ START_TEST(a_queued_frame_that_went_with_its_publisher_is_no_orderly_end)
     struct interop_buffer *buffer = NULL;
     start(NULL, IMPORTER());
     struct interop_subscriber *subscriber =
-        subscribe(INTEROP_DELIVERY_LOSSLESS, INTEROP_SHARE_PREFERRED);
+        subscribe(INTEROP_DELIVERY_IN_ORDER, INTEROP_SHARE_PREFERRED);
     must(pool_create(&own, &near.memory, FRAME_SIZE, 1, 0, &error));
     const struct interop_wrap wrap = {.struct_size = sizeof wrap,
                                       .pointer = address_pointer(pool_frame(&own, 0)),

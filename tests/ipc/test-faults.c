@@ -199,7 +199,7 @@ static void poll_in_a_cage(void *unused)
     (void)unused;
     rig_open("host", NULL);
     must(side_publish(&near, PUBLISHER(), &publisher));
-    struct interop_subscriber *subscriber = subscribe(INTEROP_DELIVERY_NEWEST, 0);
+    struct interop_subscriber *subscriber = subscribe(INTEROP_DELIVERY_NEWEST_ONLY, 0);
     /* The threads that served the handshake must not still want the mutex. */
     clock_sleep_ns(10 * NS_PER_MS * MOMENT_MS);
     for (uint64_t i = 0; i < 100; i++) {

@@ -80,7 +80,7 @@ START_TEST(slow_kernels_never_show_a_wrong_byte_unless_unfenced)
     const struct race *race = &races[_i];
     const pid_t child = spawn(write_frames, (void *)race);
     enter(&far);
-    struct interop_subscriber *subscriber = subscribe(INTEROP_DELIVERY_LOSSLESS, race->policy);
+    struct interop_subscriber *subscriber = subscribe(INTEROP_DELIVERY_IN_ORDER, race->policy);
     CUstream stream = race->default_stream ? NULL : far.stream;
     for (uint32_t i = 0; i < FRAMES; i++) {
         struct interop_access *access = NULL;

@@ -42,8 +42,8 @@ START_TEST(lossless_delivers_every_frame_in_order_to_each)
 {
     uint64_t count = 600;
     pthread_t sender;
-    struct interop_subscriber *both[] = {start(_i, 3, INTEROP_DELIVERY_LOSSLESS),
-                                         subscribe(INTEROP_DELIVERY_LOSSLESS, routes[_i].policy)};
+    struct interop_subscriber *both[] = {start(_i, 3, INTEROP_DELIVERY_IN_ORDER),
+                                         subscribe(INTEROP_DELIVERY_IN_ORDER, routes[_i].policy)};
     ck_assert_int_eq(route_of(both[0]).zero_copy, routes[_i].policy == INTEROP_SHARE_REQUIRED);
     ck_assert_uint_eq(interop_subscriber_format(both[0])->size, FRAME_SIZE);
     ck_assert_int_eq(pthread_create(&sender, NULL, send_many, &count), 0);
@@ -61,7 +61,7 @@ START_TEST(newest_only_never_goes_back_or_tears)
     uint64_t count = 1500;
     uint64_t received = 0;
     pthread_t sender;
-    struct interop_subscriber *subscriber = start(_i, 4, INTEROP_DELIVERY_NEWEST);
+    struct interop_subscriber *subscriber = start(_i, 4, INTEROP_DELIVERY_NEWEST_ONLY);
     ck_assert_int_eq(pthread_create(&sender, NULL, send_many, &count), 0);
     for (uint64_t next = 0; next < count; received++) {
         struct interop_buffer *buffer = receive_frame(subscriber);
@@ -78,8 +78,8 @@ END_TEST
 
 START_TEST(an_idle_newest_only_subscriber_starves_nobody)
 {
-    struct interop_subscriber *idle = start(_i, 5, INTEROP_DELIVERY_NEWEST);
-    struct interop_subscriber *busy = subscribe(INTEROP_DELIVERY_NEWEST, routes[_i].policy);
+    struct interop_subscriber *idle = start(_i, 5, INTEROP_DELIVERY_NEWEST_ONLY);
+    struct interop_subscriber *busy = subscribe(INTEROP_DELIVERY_NEWEST_ONLY, routes[_i].policy);
     struct interop_buffer *held[3];
     for (uint64_t i = 0; i < 40; i++) {
         send_frame(i);
@@ -98,7 +98,7 @@ END_TEST
 
 START_TEST(a_full_pool_is_an_error_and_not_an_overwrite)
 {
-    struct interop_subscriber *subscriber = start(_i, 2, INTEROP_DELIVERY_LOSSLESS);
+    struct interop_subscriber *subscriber = start(_i, 2, INTEROP_DELIVERY_IN_ORDER);
     struct interop_buffer *third = NULL;
     send_frame(0);
     send_frame(1);
@@ -114,7 +114,7 @@ END_TEST
 
 START_TEST(the_fd_is_readable_exactly_while_there_is_news)
 {
-    struct interop_subscriber *subscriber = start(_i, 4, INTEROP_DELIVERY_LOSSLESS);
+    struct interop_subscriber *subscriber = start(_i, 4, INTEROP_DELIVERY_IN_ORDER);
     struct interop_buffer *buffer = NULL;
     send_frame(0);
     const int fd = interop_subscriber_fd(subscriber);
@@ -137,7 +137,7 @@ END_TEST
 
 START_TEST(the_last_frames_outlive_an_orderly_end)
 {
-    struct interop_subscriber *subscriber = start(_i, 4, INTEROP_DELIVERY_LOSSLESS);
+    struct interop_subscriber *subscriber = start(_i, 4, INTEROP_DELIVERY_IN_ORDER);
     struct interop_buffer *buffers[2];
     send_frame(0);
     send_frame(1);
@@ -160,7 +160,7 @@ END_TEST
 
 START_TEST(a_subscriber_that_left_keeps_only_what_is_in_hand)
 {
-    struct interop_subscriber *subscriber = start(_i, 3, INTEROP_DELIVERY_LOSSLESS);
+    struct interop_subscriber *subscriber = start(_i, 3, INTEROP_DELIVERY_IN_ORDER);
     send_frame(0);
     send_frame(1);
     struct interop_buffer *kept = receive_frame(subscriber);
@@ -175,7 +175,7 @@ END_TEST
 
 START_TEST(a_reader_waits_for_a_slow_writer)
 {
-    struct interop_subscriber *subscriber = start(_i, 1, INTEROP_DELIVERY_LOSSLESS);
+    struct interop_subscriber *subscriber = start(_i, 1, INTEROP_DELIVERY_IN_ORDER);
     struct interop_buffer *buffer = NULL;
     side_close_gate(&near);
     send_frame(7);
@@ -196,7 +196,7 @@ END_TEST
 /* More readers than a lease has lanes, and the slow one is not the last. */
 START_TEST(a_slot_is_not_reused_under_a_slow_reader)
 {
-    struct interop_subscriber *subscriber = start(_i, 1, INTEROP_DELIVERY_LOSSLESS);
+    struct interop_subscriber *subscriber = start(_i, 1, INTEROP_DELIVERY_IN_ORDER);
     struct interop_buffer *next = NULL;
     struct interop_access *quick = NULL;
     send_frame(7);
@@ -238,7 +238,7 @@ START_TEST(an_unproved_route_falls_back_and_both_sides_know_why)
     must(side_publish(&near, PUBLISHER(.policy = fallbacks[_i].near_policy), &publisher));
     assert_fails(side_subscribe(&far, SUBSCRIBER(.policy = INTEROP_SHARE_REQUIRED), &subscriber),
                  -EOPNOTSUPP, fallbacks[_i].reason);
-    subscriber = subscribe(INTEROP_DELIVERY_LOSSLESS, INTEROP_SHARE_PREFERRED);
+    subscriber = subscribe(INTEROP_DELIVERY_IN_ORDER, INTEROP_SHARE_PREFERRED);
     must(interop_publisher_route(publisher, 0, &seen, &error));
     ck_assert(!seen.zero_copy && !route_of(subscriber).zero_copy);
     assert_contains(seen.reason, fallbacks[_i].reason);
@@ -319,9 +319,9 @@ END_TEST
 START_TEST(one_peer_too_many_is_refused)
 {
     struct interop_subscriber *all[INTEROP_MAX_PEERS + 1];
-    all[0] = start(0, 2, INTEROP_DELIVERY_LOSSLESS);
+    all[0] = start(0, 2, INTEROP_DELIVERY_IN_ORDER);
     for (int i = 1; i < INTEROP_MAX_PEERS; i++)
-        all[i] = subscribe(INTEROP_DELIVERY_LOSSLESS, INTEROP_SHARE_REQUIRED);
+        all[i] = subscribe(INTEROP_DELIVERY_IN_ORDER, INTEROP_SHARE_REQUIRED);
     must(interop_publisher_await_subscribers(publisher, INTEROP_MAX_PEERS, 0, &error));
     assert_fails(side_subscribe(&far, SUBSCRIBER(), &all[INTEROP_MAX_PEERS]), -EUSERS, "64");
     send_frame(5);

@@ -63,7 +63,7 @@ END_TEST
 
 START_TEST(a_new_sender_on_a_held_page_spoils_it)
 {
-    request.mode = INTEROP_ROCE_NEWEST_ONLY;
+    request.delivery = INTEROP_DELIVERY_NEWEST_ONLY;
     rig_open();
     rig_create_and_start();
     struct interop_roce_sender *senders[] = {rig_sender(), rig_sender()};

@@ -261,7 +261,7 @@ END_TEST
 
 START_TEST(newest_only_drops_the_rest)
 {
-    request.mode = INTEROP_ROCE_NEWEST_ONLY;
+    request.delivery = INTEROP_DELIVERY_NEWEST_ONLY;
     rig_start(_i);
     send_and_wait(6);
     rig_pass(5);

@@ -139,7 +139,7 @@ START_TEST(stats_answer_while_a_frame_waits_for_the_consumer)
 START_TEST(newest_only_drops_what_waits)
 {
     request.pages = 8;
-    request.mode = INTEROP_ROCE_NEWEST_ONLY;
+    request.delivery = INTEROP_DELIVERY_NEWEST_ONLY;
     rig_start();
     send_once(sender_request(), 0, 4);
     ck_assert_uint_eq(rig_stats_after(4).dropped, 3);

@@ -121,8 +121,8 @@ START_TEST(the_first_failure_sticks_until_it_is_cleared)
     assert_ok(interop_stream_submit_host_function(stage.stream, explain, NULL, &error));
     submit_failure(stage.stream, -EPERM);
     submit_count(stage.stream, &count);
-    assert_ok(interop_stream_submit_check(stage.stream, interop_place_on_host(stage.locked), &span,
-                                          0, &skipped, &error));
+    assert_ok(interop_stream_submit_compare(stage.stream, interop_place_on_host(stage.locked),
+                                            &span, 0, &skipped, &error));
     assert_ok(interop_stream_submit_cleanup(stage.stream, keep_status, &cleaned, &error));
     assert_fails(sync_status(stage.stream), -EDOM);
     assert_fails(interop_stream_query(stage.stream, &error), -EDOM);
@@ -160,7 +160,7 @@ START_TEST(a_difference_can_fail_the_stream)
     const struct interop_place last = interop_place_at(buffer.memory, buffer.address + 4095);
     assert_ok(interop_stream_submit_fill(stage.stream, buffer, &span, 1, &error));
     assert_ok(interop_stream_submit_copy(stage.stream, last, interop_place_on_host(""), 1, &error));
-    assert_ok(interop_stream_submit_check(stage.stream, buffer, &span, 1, NULL, &error));
+    assert_ok(interop_stream_submit_compare(stage.stream, buffer, &span, 1, NULL, &error));
     assert_fails(sync_status(stage.stream), -EILSEQ);
     assert_contains(error.message, "offset 4095");
 }

@@ -119,7 +119,7 @@ START_TEST(a_second_stream_plays_out_while_the_first_goes_on)
         assert_ok(interop_stream_submit_fill(stage.stream, frame, &span, i, &error));
         assert_ok(interop_event_record(written, stage.stream, &error));
         assert_ok(interop_stream_wait_event(player, written, &error));
-        assert_ok(interop_stream_submit_check(player, frame, &span, i, NULL, &error));
+        assert_ok(interop_stream_submit_compare(player, frame, &span, i, NULL, &error));
         assert_ok(interop_stream_submit_playout(player, &slots[i], &error));
     }
     sync_ok(stage.stream);

@@ -190,8 +190,8 @@ static void add_check(size_t stream, struct step *step)
     if (use(stream, buffer, buffer))
         interop_pattern_compare(p.content[buffer], &span, 0, &expected);
     step->expected_bad_bytes = expected.bad_bytes;
-    assert_ok(interop_stream_submit_check(p.streams[stream], p.places[buffer], &span, 0,
-                                          &step->comparison, &error));
+    assert_ok(interop_stream_submit_compare(p.streams[stream], p.places[buffer], &span, 0,
+                                            &step->comparison, &error));
 }
 
 /* The simulated card's frame is the pattern of its number. */

@@ -50,7 +50,7 @@ START_TEST(cuda_after_cuda_never_makes_the_host_wait)
     submit_cuda_count(stage.stream);
     assert_ok(interop_event_record(event, stage.stream, &error));
     assert_ok(interop_stream_wait_event(second, event, &error));
-    assert_ok(interop_stream_submit_check(second, buffer, &span, NONCE, &result, &error));
+    assert_ok(interop_stream_submit_compare(second, buffer, &span, NONCE, &result, &error));
     assert_ok(interop_stream_submit_copy(second, host, buffer, SIZE, &error));
     submit_cuda_count(second);
     flush_ok(second);
@@ -61,7 +61,7 @@ START_TEST(cuda_after_cuda_never_makes_the_host_wait)
     ck_assert_uint_eq(stage.locked[0], 0);
 
     open_gate();
-    assert_ok(interop_stream_submit_check(second, host, &span, NONCE, NULL, &error));
+    assert_ok(interop_stream_submit_compare(second, host, &span, NONCE, NULL, &error));
     sync_ok(second);
     assert_ok(interop_event_query(event, &error));
     ck_assert(result.bad_bytes == 0 && result.intact_words == SIZE / 8);
@@ -185,7 +185,7 @@ START_TEST(copies_cross_any_two_memories)
         const struct interop_place to = places[pair % 3][1];
         assert_ok(interop_stream_submit_fill(stream, from, &all, pair, &error));
         assert_ok(interop_stream_submit_copy(stream, to, from, size, &error));
-        assert_ok(interop_stream_submit_check(stream, to, &all, pair, NULL, &error));
+        assert_ok(interop_stream_submit_compare(stream, to, &all, pair, NULL, &error));
     }
     sync_ok(stream);
     interop_memory_close(memories[0]);
@@ -202,8 +202,8 @@ START_TEST(more_checks_than_the_gpu_has_room_for)
     assert_ok(interop_stream_submit_fill(stream, buffer, &small, 0, &error));
     hold_gpu(stream);
     for (size_t i = 0; i < COUNT_OF(results); i++)
-        assert_ok(interop_stream_submit_check(stream, buffer, &small, (uint64_t)(i % 2) << 63,
-                                              &results[i], &error));
+        assert_ok(interop_stream_submit_compare(stream, buffer, &small, (uint64_t)(i % 2) << 63,
+                                                &results[i], &error));
     assert_fails(interop_stream_flush(stream, 100, NULL), -ETIMEDOUT);
     open_gate();
     sync_ok(stream);

@@ -64,9 +64,9 @@ int interop_buffer_wait(struct interop_buffer *buffer, uint32_t timeout_ms,
 /* Valid until the handle ends. Never write through a read handle's. */
 void *interop_access_pointer(const struct interop_access *access);
 
-enum interop_source {
-    INTEROP_SOURCE_HOST = 0,
-    INTEROP_SOURCE_DEVICE = 1, /* the memory that the handle is for */
+enum interop_origin {
+    INTEROP_ORIGIN_HOST = 0,
+    INTEROP_ORIGIN_DEVICE = 1, /* the memory that the handle is for */
 };
 
 /*
@@ -74,7 +74,7 @@ enum interop_source {
  * Fails with -ERANGE, and copies nothing, if the range does not lie in the buffer.
  */
 int interop_access_copy(struct interop_access *access, uint64_t offset, const void *source,
-                        uint64_t length, enum interop_source where, struct interop_error *error);
+                        uint64_t length, enum interop_origin where, struct interop_error *error);
 
 /* Records that the work queued on the stream so far is all. Frees the handle even on failure. */
 int interop_access_end(struct interop_access *access, struct interop_error *error);

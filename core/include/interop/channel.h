@@ -25,12 +25,6 @@ extern "C" {
 #define INTEROP_CHANNEL_DEFAULT_DEPTH 4U
 #define INTEROP_CHANNEL_MAX_DEPTH 64U
 
-/* What happens when frames come faster than they are taken. */
-enum interop_policy {
-    INTEROP_POLICY_BACK_PRESSURE = 0, /* the faster side waits */
-    INTEROP_POLICY_NEWEST_WINS = 1,   /* a frame that still waits is dropped for a newer one */
-};
-
 #define INTEROP_CHANNEL_REQUIRE_VERIFIED 0x1U /* use a rung on `delivered` alone */
 #define INTEROP_CHANNEL_SHAREABLE 0x2U        /* other processes can map the frames */
 #define INTEROP_CHANNEL_NO_WATCHDOG 0x4U
@@ -53,7 +47,7 @@ struct interop_channel_request {
     /* Default: 3840x2160:v210. The device may choose another; see interop_channel_format(). */
     struct interop_format format;
     uint32_t depth; /* the frames in the pool */
-    enum interop_policy policy;
+    enum interop_delivery delivery;
     uint32_t rungs; /* INTEROP_RUNG_BIT of each rung that may be used; default: all */
     uint32_t flags; /* INTEROP_CHANNEL_* */
     /* Optional. Called on the channel's thread, so it must not wait for the channel or close it. */

@@ -19,6 +19,14 @@ extern "C" {
 
 struct interop_memory;
 
+/* What happens when frames come faster than they are taken. */
+enum interop_delivery {
+    /* Every frame. The faster side waits, if it can: a video signal or a sensor cannot. */
+    INTEROP_DELIVERY_IN_ORDER = 0,
+    /* A frame that still waits is dropped for a newer one. */
+    INTEROP_DELIVERY_NEWEST_ONLY = 1,
+};
+
 /* One frame in some memory. The library owns it, and may add members at its end. */
 struct interop_frame {
     struct interop_memory *memory;

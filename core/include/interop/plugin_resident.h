@@ -106,8 +106,7 @@ struct interop_resident_report {
 #define INTEROP_RESIDENT_GUARDED 0x2U  /* the workload runs only when a frame is ready */
 #define INTEROP_RESIDENT_LENDS 0x4U    /* there is no workload: the CPU holds each frame */
 #define INTEROP_RESIDENT_REPEATS 0x8U  /* the transport passes duplicates on */
-#define INTEROP_RESIDENT_RESUMES 0x10U /* an earlier loop has counted the frames before the first  \
-                                        */
+#define INTEROP_RESIDENT_RESUMES 0x10U /* an earlier loop has counted the earlier frames */
 
 /* Every pointer but the last two is to locked host memory, and stays valid until destroy(). */
 struct interop_resident_plan {

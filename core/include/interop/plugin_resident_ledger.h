@@ -203,7 +203,8 @@ RESIDENT_RULE bool resident_is_ahead(struct resident_loop *loop, uint32_t page)
            (loop->ledger.next_page + lead) % loop->plan.pages == page;
 }
 
-/* Counting misses a frame whose end is lost or late. The page before, or this one's start, tells.
+/*
+ * Counting misses a frame whose end is lost or late. The page before, or this one's start, tells.
  */
 RESIDENT_RULE bool resident_shows_new_writes(struct resident_loop *loop,
                                              struct resident_frame frame)

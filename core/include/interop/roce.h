@@ -28,11 +28,6 @@ enum interop_roce_layout {
     INTEROP_ROCE_PAGE_8_BITS = 1, /* FPGA images before 0x2603; at most 256 pages */
 };
 
-enum interop_roce_mode {
-    INTEROP_ROCE_IN_ORDER = 0,
-    INTEROP_ROCE_NEWEST_ONLY = 1, /* a frame that still waits is dropped for a newer one */
-};
-
 /* Frames go to the loop of <interop/roce_resident.h>, in place of start, stop and acquire. */
 #define INTEROP_ROCE_RESIDENT 0x1U
 /* Trust the network: on a transport that hides loss, damaged frames then pass as good. */
@@ -58,7 +53,7 @@ struct interop_roce_receiver_request {
     uint32_t least_packet_size;
     uint32_t rungs; /* INTEROP_RUNG_BIT of each rung that may be used; default: all */
     enum interop_roce_layout layout;
-    enum interop_roce_mode mode;
+    enum interop_delivery delivery;
     /* Optional. Set the sensor up and start it; return 0 or a negative errno. */
     int (*start_sensor)(void *context, const struct interop_roce_endpoint *endpoint,
                         struct interop_error *error);
@@ -170,8 +165,7 @@ int interop_roce_sender_send(struct interop_roce_sender *sender,
                              const struct interop_memory *memory, uint64_t address,
                              struct interop_error *error);
 
-/* ---- The endpoint as JSON: the numbers qpn, rkey, base, stride, pages and, optionally, port ----
- */
+/* ---- The endpoint as JSON: the numbers qpn, rkey, base, stride, pages and perhaps port ---- */
 
 #define INTEROP_ROCE_ENDPOINT_TEXT_SIZE 256U
 

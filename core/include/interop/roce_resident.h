@@ -18,7 +18,8 @@
 extern "C" {
 #endif
 
-/* The graphs run on every turn of the loop, and read the slot's `ready` themselves. It is faster.
+/*
+ * The graphs run on every turn of the loop, and read the slot's `ready` themselves. It is faster.
  */
 #define INTEROP_ROCE_UNGUARDED 0x1U
 
@@ -58,7 +59,8 @@ int interop_roce_resident_create(struct interop_roce_receiver *receiver,
 /* Stops it. If a workload never ends, what the GPU may still touch is leaked. */
 void interop_roce_resident_destroy(struct interop_roce_resident *resident);
 
-/* One line on whose queue the GPU polls, and on what that path has been proved. It never changes.
+/*
+ * One line on whose queue the GPU polls, and on what that path has been proved. It never changes.
  */
 const char *interop_roce_resident_describe(const struct interop_roce_resident *resident);
 

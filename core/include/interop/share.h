@@ -34,12 +34,6 @@ enum interop_share_policy {
     INTEROP_SHARE_REQUIRED = 2,
 };
 
-enum interop_delivery {
-    INTEROP_DELIVERY_LOSSLESS =
-        0,                       /* every frame, in order: a slow subscriber slows the publisher */
-    INTEROP_DELIVERY_NEWEST = 1, /* a frame that was not taken is replaced by the next */
-};
-
 /* One connection, as either side sees it. The caller sets struct_size. */
 struct interop_share_route {
     uint32_t struct_size;

@@ -207,9 +207,10 @@ int interop_stream_submit_fill(struct interop_stream *stream, struct interop_pla
  * Compares with that pattern. A check that is skipped counts every byte as bad. With a NULL
  * `comparison`, a difference fails the stream with -EILSEQ, so later work waits for the verdict.
  */
-int interop_stream_submit_check(struct interop_stream *stream, struct interop_place place,
-                                const struct interop_span *span, uint64_t nonce,
-                                struct interop_comparison *comparison, struct interop_error *error);
+int interop_stream_submit_compare(struct interop_stream *stream, struct interop_place place,
+                                  const struct interop_span *span, uint64_t nonce,
+                                  struct interop_comparison *comparison,
+                                  struct interop_error *error);
 
 /* ---- Events ---- */
 
