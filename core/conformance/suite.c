@@ -69,7 +69,7 @@ static bool take_reply(struct suite *suite, const char *subject, size_t rule,
         tell(suite, subject, rule, (enum interop_check_result)outcome->result, reason);
     /* What it leaked or left busy must not be blamed on the next rule. */
     if (outcome->result == INTEROP_CHECK_BROKEN)
-        worker_stop(&suite->worker);
+        worker_kill(&suite->worker);
     return !outcome->out_of_reach;
 }
 

@@ -8,6 +8,7 @@
 #include "plugin/search.h"
 
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -253,4 +254,11 @@ void worker_stop(struct worker *worker)
 {
     process_end(&worker->process, EXIT_GRACE_MS, NULL, 0);
     worker->printed_length = 0;
+}
+
+void worker_kill(struct worker *worker)
+{
+    if (worker->process.pid && !process_has_ended(&worker->process))
+        kill(worker->process.pid, SIGKILL);
+    worker_stop(worker);
 }

@@ -51,5 +51,7 @@ int worker_run(struct worker *worker, struct record *command,
                struct interop_error *error);
 /* Lets it shut its plugins down, within a deadline. Harmless if none runs. */
 void worker_stop(struct worker *worker);
+/* Ends it at once, for when a plugin still has work running and cannot safely be stopped. */
+void worker_kill(struct worker *worker);
 
 #endif
