@@ -1,0 +1,401 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The plugin ABI. This header stands alone: a plugin never links libinterop.
+ *
+ * A plugin is a file NAME.so that exports interop_plugin_entry_v1(). NAME prefixes the ids of its
+ * devices and memories ("NAME:card0") and its options ("NAME.key").
+ *
+ * Rules for every hook:
+ * - It returns 0, or a negative errno after describing the failure with host->fail().
+ * - Every table and every struct with a struct_size grows only at its end. The core copies a table
+ *   into a zeroed one, so a hook that a plugin does not know is NULL. Structs that a hook fills
+ *   arrive zeroed, with struct_size set; write nothing past it.
+ * - Every wait has a deadline. A plugin does not print, exit or install signal handlers.
+ * - Plugins move bytes. Only the core gives verdicts.
+ */
+#ifndef INTEROP_PLUGIN_H
+#define INTEROP_PLUGIN_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define INTEROP_ABI_MAJOR 1
+#define INTEROP_ABI_MINOR 0
+
+/* Every allocation is aligned to a GPU page, as peer DMA demands. */
+#define INTEROP_ALIGNMENT 65536U
+#define INTEROP_MAX_FRAME_SIZE (UINT64_C(1) << 30)
+
+enum interop_direction {
+    INTEROP_PLAYOUT = 1, /* the device reads the memory */
+    INTEROP_CAPTURE = 2, /* the device writes the memory */
+};
+
+/* The ways to serve a path, best first. The first two are the RDMA rungs. */
+enum interop_rung {
+    INTEROP_RUNG_NONE = 0,
+    INTEROP_RUNG_RDMA_DMABUF = 1, /* the device imports the memory's dma-buf */
+    INTEROP_RUNG_RDMA_PEER = 2,   /* the device's driver pins the memory's address */
+    INTEROP_RUNG_PINNED_HOST = 3, /* DMA to page-locked host memory */
+    INTEROP_RUNG_STAGED = 4,      /* CPU copies through the driver's own buffers */
+};
+
+#define INTEROP_RUNG_BIT(rung) (1U << (rung))
+
+enum interop_pixel_format {
+    INTEROP_PIXEL_NONE = 0, /* plain bytes: only the size is set */
+    INTEROP_PIXEL_UYVY = 1,
+    INTEROP_PIXEL_YUYV = 2,
+    INTEROP_PIXEL_V210 = 3,
+    INTEROP_PIXEL_NV12 = 4,
+    INTEROP_PIXEL_P010 = 5,
+    INTEROP_PIXEL_RGB24 = 6,
+    INTEROP_PIXEL_BGRA = 7,
+    INTEROP_PIXEL_RAW10 = 8, /* packed: 4 pixels in 5 bytes */
+    INTEROP_PIXEL_RAW12 = 9, /* packed: 2 pixels in 3 bytes */
+};
+
+/*
+ * A frame's layout. Planes follow one another with the same stride, so NV12 has height * 3 / 2
+ * rows. The payload is the first row_bytes of each row; with rows 0, it is all of size.
+ */
+struct interop_format {
+    uint32_t pixel_format; /* enum interop_pixel_format */
+    uint32_t width;
+    uint32_t height;
+    uint32_t rows;
+    uint32_t row_bytes;
+    uint32_t stride;
+    uint64_t size;
+};
+
+/* `count` runs of `length` bytes. The first starts at `offset`, each next one `stride` later. */
+struct interop_span {
+    uint64_t offset;
+    uint64_t length;
+    uint64_t stride; /* at least length, unless count is 1 */
+    uint64_t count;
+};
+
+#define INTEROP_NO_OFFSET UINT64_MAX
+
+/* How a span differs from the pattern of <interop/pattern.h>. Offsets count from the frame. */
+struct interop_comparison {
+    uint64_t bad_bytes;
+    uint64_t first_bad_offset;    /* INTEROP_NO_OFFSET if there is none */
+    uint64_t intact_words;        /* pattern words that lie wholly in a run and match wholly */
+    uint64_t first_intact_offset; /* INTEROP_NO_OFFSET if there is none */
+};
+
+enum interop_log_level {
+    INTEROP_LOG_WARNING = 1,
+    INTEROP_LOG_INFO = 2,
+    INTEROP_LOG_DEBUG = 3,
+};
+
+struct interop_error;
+
+/* What the core offers a plugin. Valid from start() to stop(), on any thread. */
+struct interop_host {
+    uint32_t struct_size;
+    /* Fills `error`, which may be NULL, and returns `code`. Say what failed and what to do. */
+    int32_t (*fail)(struct interop_error *error, int32_t code, int64_t native_code,
+                    const char *format, ...) __attribute__((format(printf, 4, 5)));
+    void (*log)(const struct interop_host *host, uint32_t level, const char *format, ...)
+        __attribute__((format(printf, 3, 4)));
+    /* CLOCK_MONOTONIC. */
+    uint64_t (*now_ns)(void);
+    /* The value that the user gave one of the plugin's options, or NULL. */
+    const char *(*option)(const struct interop_host *host, const char *key);
+    /* The core's fast pattern routines, for memory that the CPU can reach. */
+    void (*fill)(void *frame, const struct interop_span *span, uint64_t nonce);
+    void (*compare)(const void *frame, const struct interop_span *span, uint64_t nonce,
+                    struct interop_comparison *comparison);
+    /* Runs task(context, 0 .. count - 1) on the core's threads and the caller's, and waits. */
+    void (*parallel)(const struct interop_host *host, uint32_t count,
+                     void (*task)(void *context, uint32_t index), void *context);
+};
+
+/* ---- Devices ---- */
+
+enum interop_device_kind {
+    INTEROP_DEVICE_OTHER = 0,
+    INTEROP_DEVICE_GPU = 1,
+    INTEROP_DEVICE_NIC = 2,
+    INTEROP_DEVICE_CAPTURE_CARD = 3,
+};
+
+/* Flags of a device or a memory. */
+#define INTEROP_SIMULATED 0x1U
+/* A playout probe would show on a physical output, so it runs only when the user asks. */
+#define INTEROP_ON_AIR 0x2U
+/* A video signal clocks its frames, so a transfer's time says nothing and no rate is measured. */
+#define INTEROP_PACED 0x4U
+
+/* What a device and a memory both say of themselves. */
+struct interop_identity {
+    char name[64];         /* unique in the plugin, without its prefix: "mlx5_0" */
+    char description[128]; /* the model */
+    char driver[96];       /* its name and version */
+    char pci_address[24];  /* "0000:19:00.0", or empty */
+    char uuid[48];         /* or empty. A device and a memory with one UUID are one GPU. */
+    uint32_t flags;
+};
+
+struct interop_device_info {
+    uint32_t struct_size;
+    struct interop_identity identity;
+    uint32_t kind;          /* enum interop_device_kind */
+    uint32_t playout_rungs; /* INTEROP_RUNG_BIT of each rung offered; 0: no such direction */
+    uint32_t capture_rungs;
+};
+
+struct interop_open_request {
+    uint32_t struct_size;
+    uint32_t direction;  /* enum interop_direction */
+    uint32_t rung;       /* enum interop_rung */
+    uint32_t depth;      /* the most regions that will be pinned at once */
+    uint32_t timeout_ms; /* the deadline for each wait in the hooks of this handle */
+    const char *name;    /* as list() gave it */
+    struct interop_format format;
+};
+
+#define INTEROP_HOOK_TRANSFER 0x1U
+#define INTEROP_HOOK_READBACK 0x2U
+#define INTEROP_HOOK_LOAD 0x4U
+#define INTEROP_HOOK_SUBMIT 0x8U /* with complete and poll_fd */
+
+struct interop_open_reply {
+    uint32_t struct_size;
+    uint32_t missing_hooks; /* INTEROP_HOOK_*: in the table, but not for this handle */
+    void *handle;
+    /* Arrives as requested. Change it to what the device will really use, and say why in note. */
+    struct interop_format format;
+    char note[256];
+};
+
+/* One frame's memory, as pin() receives it. It stays valid and unchanged until unpin(). */
+struct interop_region {
+    uint32_t struct_size;
+    int32_t dmabuf_fd;      /* on rdma-dmabuf, else -1. The core owns it. */
+    uint64_t dmabuf_offset; /* where the frame starts in it. Honour it, or refuse the pin. */
+    uint64_t address;       /* in the memory's own address space, aligned to INTEROP_ALIGNMENT */
+    uint64_t length;
+    void *host;       /* the same bytes for the CPU, or NULL. Always set on the two host rungs. */
+    void *own_memory; /* the handle of the memory, if this very plugin provides it, else NULL */
+    /* For a device made of software, which cannot DMA: access through the memory's provider. */
+    int32_t (*read)(const struct interop_region *region, uint64_t offset, void *destination,
+                    uint64_t length, struct interop_error *error);
+    int32_t (*write)(const struct interop_region *region, uint64_t offset, const void *source,
+                     uint64_t length, struct interop_error *error);
+};
+
+struct interop_completion {
+    uint32_t struct_size;
+    int32_t status; /* 0, or a negative errno if this one frame failed */
+    void *pin;
+    uint64_t timestamp_ns; /* CLOCK_MONOTONIC, or 0 for the core to take it */
+};
+
+/* Calls for one device are serialised, but may come from different threads. */
+struct interop_registrar_ops {
+    uint32_t struct_size;
+
+    /* Required. Describes device `index`, or returns -ENOENT past the last. Disturbs nothing. */
+    int32_t (*list)(void *plugin, uint32_t index, struct interop_device_info *info,
+                    struct interop_error *error);
+    /*
+     * Required. Prepares one rung in one direction. -EOPNOTSUPP makes the rung `unsupported`; any
+     * other error makes it `unavailable` (-EBUSY for a device in use, which must be left alone).
+     */
+    int32_t (*open)(void *plugin, const struct interop_open_request *request,
+                    struct interop_open_reply *reply, struct interop_error *error);
+    /* Required. Restores the device's settings. Every pin has been undone. */
+    void (*close)(void *handle);
+    /* Required. -EOPNOTSUPP makes the rung `unsupported`; any other error, `pin_failed`. */
+    int32_t (*pin)(void *handle, const struct interop_region *region, void **pin,
+                   struct interop_error *error);
+    /* Required. Pins are undone in reverse order. */
+    void (*unpin)(void *handle, void *pin);
+
+    /* Moves one whole frame in the handle's direction, and returns when the DMA has ended. */
+    int32_t (*transfer)(void *handle, void *pin, struct interop_error *error);
+    /*
+     * Playout: copies part of the frame that the device received last into host memory. It must
+     * come from the device, by another route than the transfer's, and never from a pinned region.
+     * No frame is in flight during the call. Between start() and stop() it may answer -EOPNOTSUPP,
+     * which says nothing about the path.
+     */
+    int32_t (*readback)(void *handle, uint64_t offset, void *destination, uint64_t length,
+                        struct interop_error *error);
+    /* Capture: makes the device hold a copy of this frame, for later transfers to deliver. */
+    int32_t (*load)(void *handle, const void *source, uint64_t length, struct interop_error *error);
+
+    /*
+     * Called around a channel's flow of frames; probes run outside it. stop() ends every transfer
+     * in flight, so that the device touches no region afterwards.
+     */
+    int32_t (*start)(void *handle, struct interop_error *error);
+    void (*stop)(void *handle);
+    /*
+     * Non-blocking transfers between start() and stop(): all three, or none, and then the core
+     * builds them from transfer(). Frames complete in the order submitted. complete() returns
+     * -EAGAIN when none has, and -ENODEV when the device is gone. The descriptor, which the plugin
+     * owns, polls readable when complete() may have something to say.
+     */
+    int32_t (*submit)(void *handle, void *pin, struct interop_error *error);
+    int32_t (*complete)(void *handle, struct interop_completion *completion,
+                        struct interop_error *error);
+    int32_t (*poll_fd)(void *handle);
+};
+
+/* ---- Memory ---- */
+
+struct interop_memory_info {
+    uint32_t struct_size;
+    struct interop_identity identity;
+};
+
+#define INTEROP_ALLOCATE_DMABUF 0x1U    /* export_dmabuf() will be called */
+#define INTEROP_ALLOCATE_SHAREABLE 0x2U /* another process will map it */
+
+/* Hooks may be called from several threads at once, and return when their work is done. */
+struct interop_memory_ops {
+    uint32_t struct_size;
+
+    /* All required, down to write(). list() returns -ENOENT past the last memory. */
+    int32_t (*list)(void *plugin, uint32_t index, struct interop_memory_info *info,
+                    struct interop_error *error);
+    int32_t (*open)(void *plugin, const char *name, void **memory, struct interop_error *error);
+    void (*close)(void *memory);
+    /* `address` is aligned to INTEROP_ALIGNMENT. The core never dereferences it. */
+    int32_t (*allocate)(void *memory, uint64_t length, uint32_t flags, void **allocation,
+                        uint64_t *address, struct interop_error *error);
+    void (*release)(void *memory, void *allocation);
+    int32_t (*read)(void *memory, uint64_t address, void *destination, uint64_t length,
+                    struct interop_error *error);
+    int32_t (*write)(void *memory, uint64_t address, const void *source, uint64_t length,
+                     struct interop_error *error);
+
+    /*
+     * Exports `length` bytes at `address`, which is aligned and lies in the allocation. The caller
+     * owns `fd`; `offset` is where `address` lies in it. Make that 0 if you can, since V4L2 takes
+     * no other. -EOPNOTSUPP: say which side lacks it.
+     */
+    int32_t (*export_dmabuf)(void *memory, void *allocation, uint64_t address, uint64_t length,
+                             int32_t *fd, uint64_t *offset, struct interop_error *error);
+    /* Makes what a peer wrote visible to the memory's own processor. */
+    int32_t (*flush)(void *memory, struct interop_error *error);
+    /* The pattern, in place. Without these the core goes through read() and write(). */
+    int32_t (*fill)(void *memory, uint64_t frame, const struct interop_span *span, uint64_t nonce,
+                    struct interop_error *error);
+    int32_t (*compare)(void *memory, uint64_t frame, const struct interop_span *span,
+                       uint64_t nonce, struct interop_comparison *comparison,
+                       struct interop_error *error);
+    /* Page-locks host pages for fast copies, fences and queued results. Both hooks, or neither. */
+    int32_t (*lock_host)(void *memory, void *host, uint64_t length, struct interop_error *error);
+    void (*unlock_host)(void *memory, void *host);
+};
+
+/* ---- Queues ---- */
+
+enum interop_copy_kind {
+    INTEROP_COPY_FROM_HOST = 1,
+    INTEROP_COPY_TO_HOST = 2,
+    INTEROP_COPY_WITHIN = 3,
+};
+
+#define INTEROP_EVENT_TIMED 0x1U /* event_elapsed() will be called */
+
+/*
+ * Ordered, asynchronous work on a memory's own processor. A stream is the native handle (CUstream),
+ * so it may be one that the application made, and NULL is the default stream. Every hook is
+ * required, may be called from several threads at once, and returns without waiting for the work.
+ */
+struct interop_queue_ops {
+    uint32_t struct_size;
+
+    int32_t (*stream_create)(void *memory, void **stream, struct interop_error *error);
+    void (*stream_destroy)(void *memory, void *stream);
+    /* 0 if all its work is done, -EAGAIN if not, another error if the work failed. */
+    int32_t (*stream_query)(void *memory, void *stream, struct interop_error *error);
+
+    int32_t (*event_create)(void *memory, uint32_t flags, void **event,
+                            struct interop_error *error);
+    void (*event_destroy)(void *memory, void *event);
+    int32_t (*event_record)(void *memory, void *event, void *stream, struct interop_error *error);
+    /* The stream waits for the record that stands now; a later record does not affect it. */
+    int32_t (*event_wait)(void *memory, void *event, void *stream, struct interop_error *error);
+    /* As stream_query(). An event that was never recorded is done. */
+    int32_t (*event_query)(void *memory, void *event, struct interop_error *error);
+    int32_t (*event_elapsed)(void *memory, void *start, void *end, int64_t *nanoseconds,
+                             struct interop_error *error);
+
+    /* A fence is a word in locked host memory. Waits end once (int32_t)(*fence - value) >= 0. */
+    int32_t (*fence_signal)(void *memory, void *stream, uint32_t *fence, uint32_t value,
+                            struct interop_error *error);
+    int32_t (*fence_wait)(void *memory, void *stream, const uint32_t *fence, uint32_t value,
+                          struct interop_error *error);
+    /* Calls back on another thread after earlier work. The callback must not call the plugin. */
+    int32_t (*notify)(void *memory, void *stream, void (*callback)(void *context), void *context,
+                      struct interop_error *error);
+
+    /* A host address is a pointer's value. Copies of unlocked host memory may wait. */
+    int32_t (*copy)(void *memory, void *stream, uint32_t kind, uint64_t destination,
+                    uint64_t source, uint64_t length, struct interop_error *error);
+    int32_t (*fill)(void *memory, void *stream, uint64_t frame, const struct interop_span *span,
+                    uint64_t nonce, struct interop_error *error);
+    /* `comparison` lies in locked host memory, and is complete once the stream has passed it. */
+    int32_t (*compare)(void *memory, void *stream, uint64_t frame, const struct interop_span *span,
+                       uint64_t nonce, struct interop_comparison *comparison,
+                       struct interop_error *error);
+
+    /* Between these two, the calling thread may use the memory's native API. They nest. */
+    int32_t (*enter)(void *memory, struct interop_error *error);
+    void (*leave)(void *memory);
+};
+
+/* ---- The plugin ---- */
+
+struct interop_option {
+    const char *key; /* NULL ends the list */
+    const char *help;
+};
+
+struct interop_plugin {
+    uint32_t struct_size;
+    uint16_t abi_major; /* INTEROP_ABI_MAJOR */
+    uint16_t abi_minor; /* INTEROP_ABI_MINOR */
+    const char *version;
+    const struct interop_option *options; /* the core refuses every other key */
+
+    /*
+     * Required. `plugin` is handed to list() and open(); several may be alive in one process.
+     * The report tells these failures apart:
+     *   -ELIBACC no driver, -ELIBBAD a stub library, -EPROTO driver too old, -ENODEV no device.
+     * -EINVAL means a bad option value, and fails the whole survey.
+     */
+    int32_t (*start)(const struct interop_host *host, void **plugin, struct interop_error *error);
+    /* Everything has been closed. The file itself is never unloaded. */
+    void (*stop)(void *plugin);
+
+    /* Any of these may be NULL. A queue table needs a memory table with lock_host(). */
+    const struct interop_registrar_ops *registrar;
+    const struct interop_memory_ops *memory;
+    const struct interop_queue_ops *queue;
+    const struct interop_share_ops *share;         /* <interop/plugin_share.h> */
+    const struct interop_resident_ops *resident;   /* <interop/plugin_resident.h> */
+    const struct interop_transport_ops *transport; /* <interop/plugin_transport.h> */
+};
+
+/* The one symbol that a plugin exports. It returns a static descriptor and does nothing else. */
+__attribute__((visibility("default"))) const struct interop_plugin *interop_plugin_entry_v1(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
