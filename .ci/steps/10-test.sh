@@ -1,2 +1,3 @@
 # SPDX-License-Identifier: MIT
 ./dev test
+./dev run >/dev/null

@@ -31,3 +31,9 @@ rm -rf "$outside/clone" "${outside:?}/$release"
 for prefix in from-clone from-tarball from-packages/usr; do
     tests/install/check-tree "$outside/$prefix"
 done
+
+# tests/stream/test-cublas.py builds the other CUDA example.
+if nvcc=$(find_nvcc); then
+    "$nvcc" -I"$outside/from-tarball/include" -L"$outside/from-tarball/lib" -o "$outside/resident-sum" \
+        "$outside/from-tarball/share/doc/interop/examples/resident-sum.cu" -linterop
+fi
