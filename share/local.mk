@@ -30,8 +30,9 @@ uninstall-local:
 
 dist_man1_MANS = share/man/interop-probe.1 share/man/interop-pipe.1
 
-# Every page and every example, so that a new one cannot be left out.
-exampledir = $(docdir)/examples
 doc_DATA = $(wildcard $(srcdir)/docs/*.md)
-example_DATA = $(wildcard $(addprefix $(srcdir)/share/examples/*.,c cu py))
-EXTRA_DIST += share/examples
+
+exampledir = $(docdir)/examples
+dist_example_DATA = \
+	share/examples/capture.c share/examples/playout.c share/examples/resident-sum.cu \
+	share/examples/share-torch.py share/examples/stream-cublas.cu share/examples/stream-order.c

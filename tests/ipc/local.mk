@@ -60,6 +60,3 @@ tests_ipc_test_gpu_LDFLAGS = $(SCARCITY_LINK_FLAGS)
 else
 tests_bench_bench_share_SOURCES += tests/bench/bench-share-no-gpu.c
 endif
-
-shareexamplesdir = $(docdir)/examples
-dist_shareexamples_DATA = share/examples/share-torch.py
