@@ -119,12 +119,30 @@ void nic_detach(struct nic *nic)
     nic->receiver = NULL;
 }
 
+/*
+ * These writes stand for DMA, which nothing orders against the loop's look at the canaries. So
+ * ThreadSanitizer must not see them, as it would not see a real NIC's.
+ */
+#ifdef __SANITIZE_THREAD__
+void AnnotateIgnoreWritesBegin(const char *file, int line);
+void AnnotateIgnoreWritesEnd(const char *file, int line);
+#define DMA_BEGIN() AnnotateIgnoreWritesBegin(__FILE__, __LINE__)
+#define DMA_END() AnnotateIgnoreWritesEnd(__FILE__, __LINE__)
+#else
+#define DMA_BEGIN() (void)0
+#define DMA_END() (void)0
+#endif
+
 static void write_page(const struct nic *nic, uint64_t offset, const void *bytes, uint64_t length)
 {
     const struct ring *ring = &nic->receiver->ring;
-    if (length > 0)
-        require(memory_write(ring_landing(ring)->memory, ring_landed(ring, nic->page) + offset,
-                             bytes, length, &failure));
+    if (length == 0)
+        return;
+    DMA_BEGIN();
+    const int status = memory_write(ring_landing(ring)->memory,
+                                    ring_landed(ring, nic->page) + offset, bytes, length, &failure);
+    DMA_END();
+    require(status);
 }
 
 static void write_payload(const struct nic *nic, uint64_t size, uint64_t lost_packet)
