@@ -15,7 +15,8 @@ if git rev-parse --git-dir >/dev/null 2>&1; then
     [ -z "$missing" ] || die 1 "no local.mk puts these in the tarball: $(xargs <<<"$missing")"
 fi
 
+declared=$(make_variable pkginclude_HEADERS && make_variable noinst_HEADERS)
 for header in core/include/interop/*.h; do
-    make_variable pkginclude_HEADERS | grep -xF "$header" >/dev/null ||
-        die 1 "$header is not installed"
+    grep -qxF "$header" <<<"$declared" ||
+        die 1 "$header is neither installed nor listed in noinst_HEADERS"
 done
