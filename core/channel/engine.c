@@ -12,6 +12,8 @@
 /* A descriptor that stays readable with nothing to say must not take a whole core. */
 #define MOST_FALSE_WAKES 16
 #define NAP_NS 200000
+/* A UHD frame crosses the bus in this time. Beside a longer transfer, waking up costs little. */
+#define VIGIL_NS NS_PER_MS
 
 static const struct flow_ops *flow_of(const struct interop_channel *channel)
 {
@@ -179,9 +181,21 @@ static int step(struct interop_channel *channel, bool *idle, struct interop_erro
     return status;
 }
 
+/* A device that is left idle for a check would also stand idle for as long as we take to wake. */
+static bool keeps_vigil(const struct interop_channel *channel, uint64_t *until_ns)
+{
+    if (channel->is_paced || channel->port.fd < 0 || channel->port.queue.count != 1 ||
+        !(channel->flow.sampled || channel->exchange.draining))
+        return false;
+    const uint64_t now_ns = clock_now_ns();
+    *until_ns = *until_ns ? *until_ns : now_ns + VIGIL_NS;
+    return now_ns < *until_ns;
+}
+
 static int move_frames(struct interop_channel *channel, struct interop_error *error)
 {
     uint64_t next_tick = 0;
+    uint64_t vigil_until_ns = 0;
     uint32_t false_wakes = 0;
     int status = 0;
     while (status == 0 && !channel->life.closing) {
@@ -189,8 +203,11 @@ static int move_frames(struct interop_channel *channel, struct interop_error *er
         status = step(channel, &idle, error);
         if (status != 0 || !idle) {
             false_wakes = 0;
+            vigil_until_ns = 0;
             continue;
         }
+        if (keeps_vigil(channel, &vigil_until_ns))
+            continue;
         const int fd = channel->port.queue.count > 0 ? channel->port.fd : -1;
         if (doorbell_wait(&channel->doorbell, fd, TICK_MS) && ++false_wakes > MOST_FALSE_WAKES)
             clock_sleep_ns(NAP_NS);
