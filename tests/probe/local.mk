@@ -8,7 +8,7 @@ PROBE_SCRIPT_TESTS = \
 	tests/probe/test-usage.py
 TESTS += $(PROBE_SCRIPT_TESTS) tests/probe/test-json tests/probe/test-summary
 GPU_TESTS += tests/probe/test-gpu.py
-EXTRA_DIST += $(PROBE_SCRIPT_TESTS) tests/support/programs.py
+EXTRA_DIST += $(PROBE_SCRIPT_TESTS) tests/support/programs.py tests/support/cuda_examples.py
 
 SAMPLE_REPORT = tests/probe/sample.c tests/probe/sample.h
 

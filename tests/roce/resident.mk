@@ -2,7 +2,7 @@ RESIDENT_NIC = tests/roce/resident-nic.c tests/roce/resident-nic.h
 RESIDENT_TESTS = $(RESIDENT_NIC) tests/roce/resident-life.c tests/roce/resident-queue.c \
 	tests/roce/resident-rig.c tests/roce/resident-rig.h tests/roce/resident-tally.h
 RESIDENT_GRAPHS = tests/roce/resident-graphs.c tests/roce/resident-graphs.h
-EXTRA_DIST += tests/roce/resident_workloads.cu
+EXTRA_DIST += tests/roce/resident_workloads.cu tests/roce/test-gpu.py
 
 check_PROGRAMS += tests/roce/test-resident
 TESTS += tests/roce/test-resident
@@ -12,6 +12,8 @@ tests_roce_test_resident_CPPFLAGS = $(TEST_CPPFLAGS) -I$(top_srcdir)/vendors
 tests_roce_test_resident_LDADD = $(UNIT_LIBS)
 
 if HAVE_CUDA_RESIDENT
+TESTS += tests/roce/test-gpu.py
+GPU_TESTS += tests/roce/test-gpu.py
 CLEANFILES += tests/roce/resident_workloads_fatbin.c tests/roce/resident_workloads.fatbin
 
 BENCHMARKS += tests/bench/bench-roce-resident
