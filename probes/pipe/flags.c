@@ -50,9 +50,14 @@ struct flag_table {
     struct {
         const struct endpoint *endpoint;
         int flag;
-        bool given;
     } owners[MOST_FLAGS];
     int count;
+    /* The endpoints' flags on the command line, kept until the two ends are known. */
+    struct given_flag {
+        int place;
+        const char *value;
+    } * given;
+    int given_count;
 };
 
 static void add_flags(struct flag_table *table, const struct option *flags,
@@ -173,43 +178,40 @@ static bool is_same_flag(const struct flag_table *table, int a, int b)
     return strcmp(table->options[a].name, table->options[b].name) == 0;
 }
 
-static bool belongs_to_an_end(const struct run *run, const struct flag_table *table, int place)
+/* Only the two ends see it, since another endpoint may have other limits. */
+static void give_to_ends(const struct run *run, const struct flag_table *table,
+                         const struct given_flag *given)
 {
+    bool taken = false;
     for (int i = 0; i < table->count; i++) {
         const struct endpoint *owner = table->owners[i].endpoint;
-        if (is_same_flag(table, i, place) &&
-            (owner == run->source.endpoint || owner == run->sink.endpoint))
-            return true;
+        if (is_same_flag(table, i, given->place) &&
+            (owner == run->source.endpoint || owner == run->sink.endpoint)) {
+            owner->set_flag(table->owners[i].flag, given->value);
+            taken = true;
+        }
     }
-    return false;
-}
-
-static void check_combination(const struct run *run, const struct flag_table *table)
-{
-    for (int i = 0; i < table->count; i++) {
-        const struct endpoint *owner = table->owners[i].endpoint;
-        if (table->owners[i].given && !belongs_to_an_end(run, table, i))
-            fail(STATUS_USAGE, "--%s needs %s%s as the source or the sink", table->options[i].name,
-                 owner->name, argument_name(owner));
-    }
+    const struct endpoint *owner = table->owners[given->place].endpoint;
+    if (!taken)
+        fail(STATUS_USAGE, "--%s needs %s%s as the source or the sink",
+             table->options[given->place].name, owner->name, argument_name(owner));
 }
 
 static void read_flags(struct run *run, struct flag_table *table, int argc, char **argv)
 {
     char *help = compose_help();
+    table->given = calloc((size_t)argc, sizeof *table->given);
+    if (!table->given)
+        fail_no_memory();
     add_flags(table, own_flags, NULL);
     for (const struct endpoint *const *row = endpoints; *row; row++)
         add_flags(table, (*row)->flags, *row);
     for (int flag; (flag = next_flag(argc, argv, table->options, help)) != FLAG_END;) {
-        const int place = flag - FLAG_FIRST_ENDPOINT;
-        if (place < 0) {
+        if (flag < FLAG_FIRST_ENDPOINT)
             apply(run, flag, optarg);
-            continue;
-        }
-        table->owners[place].given = true;
-        for (int i = 0; i < table->count; i++)
-            if (is_same_flag(table, i, place))
-                table->owners[i].endpoint->set_flag(table->owners[i].flag, optarg);
+        else
+            table->given[table->given_count++] =
+                (struct given_flag){flag - FLAG_FIRST_ENDPOINT, optarg};
     }
     free(help);
 }
@@ -228,7 +230,9 @@ void run_parse(struct run *run, int argc, char **argv)
              argc - optind, argc - optind == 1 ? "" : "s");
     run->source = parse_end(argv[optind], true);
     run->sink = parse_end(argv[optind + 1], false);
-    check_combination(run, &table);
+    for (int i = 0; i < table.given_count; i++)
+        give_to_ends(run, &table, &table.given[i]);
+    free(table.given);
 
     run->pipe.runtime = run->setup.runtime;
     run->pipe.sink_adopts = run->sink.endpoint->sink->adopt != NULL;

@@ -62,6 +62,13 @@ class Share(programs.TestCase):
             self.finish(process)
         self.assertEqual(after.read_bytes(), before.read_bytes())
 
+    def test_the_depth_has_the_limit_of_the_end_that_it_is_for(self):
+        self.finish(self.start(SIZE, "--frames=1", "--depth=128", "pattern", "share:cam"))
+        for depth, source, limit in ((129, "pattern", 128), (65, "device:sim:honest", 64)):
+            process = self.start(*SIM, SIZE, f"--depth={depth}", source, "share:cam")
+            self.finish(process, 2)
+            self.assertIn(f"1 to {limit}", process.said)
+
     def test_captured_frames_are_published(self):
         for memory in ("host", "sim:gpu"):
             subscriber = self.start(*SIM, "--zero-copy=required", "share:cam", "null")
