@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 struct handle {
-    struct endpoint endpoint;
+    struct unforked endpoint;
     /* The rest is a listener's. */
-    struct endpoint door;
+    struct unforked door;
     struct handle *next;
     char name[];
 };
@@ -38,7 +38,9 @@ static int adopt(int fd, int door, const char *name, void **place, struct intero
             close(door);
         return error_no_memory(error);
     }
-    *handle = (struct handle){.endpoint = {fd}, .door = {door}};
+    handle->next = NULL;
+    UNFORKED_OPEN(&handle->endpoint, fd);
+    UNFORKED_OPEN(&handle->door, door);
     memcpy(handle->name, name, strlen(name) + 1);
     *place = handle;
     return 0;
@@ -113,9 +115,9 @@ static void close_handle(void *context, void *opaque)
         pthread_mutex_lock(&mutex);
         *find(handle->name) = handle->next;
         pthread_mutex_unlock(&mutex);
-        close(handle->door.fd);
+        unforked_close(&handle->door);
     }
-    close(handle->endpoint.fd);
+    unforked_close(&handle->endpoint);
     free(handle);
 }
 

@@ -22,9 +22,9 @@
 #define LOCK_PATH_SIZE (sizeof(struct sockaddr_un) + sizeof LOCK_SUFFIX)
 
 struct handle {
-    struct endpoint endpoint;
+    struct unforked endpoint;
     /* The rest is a listener's. */
-    int lock;
+    struct unforked lock;
     bool bound;
     struct sockaddr_un address;
     char lock_path[LOCK_PATH_SIZE];
@@ -74,28 +74,29 @@ static void close_handle(void *context, void *opaque)
 {
     (void)context;
     struct handle *handle = opaque;
-    if (handle->bound)
-        unlink(handle->address.sun_path);
-    if (handle->lock >= 0) {
+    if (handle->lock.fd >= 0) {
+        if (handle->bound)
+            unlink(handle->address.sun_path);
         unlink(handle->lock_path);
-        close(handle->lock);
     }
-    close(handle->endpoint.fd);
+    unforked_close(&handle->lock);
+    unforked_close(&handle->endpoint);
     free(handle);
 }
 
-/* Takes the result of socket() or accept(), even on failure. */
-static int adopt(int fd, struct handle **handle, struct interop_error *error)
+/* Its socket is a new one, or the next that `listener` accepts. Give it to hand_over(). */
+static int open_handle(const struct handle *listener, struct handle **handle,
+                       struct interop_error *error)
 {
-    if (fd < 0)
-        return error_from_errno(error, "cannot get a socket");
     *handle = malloc(sizeof **handle);
-    if (!*handle) {
-        close(fd);
+    if (!*handle)
         return error_no_memory(error);
-    }
-    **handle = (struct handle){.endpoint = {fd}, .lock = -1};
-    return 0;
+    **handle = (struct handle){.lock.fd = -1};
+    const int fd =
+        UNFORKED_OPEN(&(*handle)->endpoint, listener ? accept4(listener->endpoint.fd, NULL, NULL,
+                                                               SOCK_CLOEXEC | SOCK_NONBLOCK)
+                                                     : socket(AF_UNIX, ENDPOINT_TYPE, 0));
+    return fd < 0 ? error_from_errno(error, "cannot get a socket") : 0;
 }
 
 static int hand_over(int status, struct handle *handle, void **place)
@@ -120,23 +121,23 @@ static int take_lock(struct handle *handle, struct interop_error *error)
     for (int attempt = 0; attempt < LOCK_ATTEMPTS; attempt++) {
         struct stat locked;
         struct stat named;
-        const int fd =
-            open(handle->lock_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR);
+        const int fd = UNFORKED_OPEN(&handle->lock,
+                                     open(handle->lock_path,
+                                          O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK,
+                                          S_IRUSR | S_IWUSR));
         if (fd < 0)
             return error_from_errno(error, "cannot create %s", handle->lock_path);
         /* A lock is empty, and is removed at the end. */
         if (fstat(fd, &locked) == 0 && (!S_ISREG(locked.st_mode) || locked.st_size > 0)) {
-            close(fd);
+            unforked_close(&handle->lock);
             return error_set(error, -EEXIST, "%s exists and is not a lock; choose another name",
                              handle->lock_path);
         }
         /* The last holder may have removed the file between our open and our lock. */
         if (flock(fd, LOCK_EX | LOCK_NB) == 0 && fstat(fd, &locked) == 0 &&
-            stat(handle->lock_path, &named) == 0 && locked.st_ino == named.st_ino) {
-            handle->lock = fd;
+            stat(handle->lock_path, &named) == 0 && locked.st_ino == named.st_ino)
             return 0;
-        }
-        close(fd);
+        unforked_close(&handle->lock);
     }
     return in_use(handle, error);
 }
@@ -189,7 +190,7 @@ static int32_t listen_at(void *context, const char *name, uint32_t flags, void *
                          "path as the name",
                          name);
     struct handle *handle = NULL;
-    int status = adopt(socket(AF_UNIX, ENDPOINT_TYPE, 0), &handle, error);
+    int status = open_handle(NULL, &handle, error);
     if (status == 0)
         status = resolve(name, &handle->address, error);
     if (status == 0)
@@ -204,12 +205,11 @@ static int32_t listen_at(void *context, const char *name, uint32_t flags, void *
 static int32_t accept_from(void *context, void *listener, void **connection, uint32_t *user,
                            struct interop_error *error)
 {
+    (void)context;
     struct handle *handle = NULL;
-    const int fd =
-        accept4(endpoint_fd(context, listener), NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-    int status = adopt(fd, &handle, error);
+    int status = open_handle(listener, &handle, error);
     if (status == 0)
-        status = endpoint_peer(fd, user, error);
+        status = endpoint_peer(handle->endpoint.fd, user, error);
     return hand_over(status, handle, connection);
 }
 
@@ -230,7 +230,7 @@ static int32_t connect_to(void *context, const char *name, void **connection, ui
     struct sockaddr_un address;
     int status = resolve(name, &address, error);
     if (status == 0)
-        status = adopt(socket(AF_UNIX, ENDPOINT_TYPE, 0), &handle, error);
+        status = open_handle(NULL, &handle, error);
     if (status == 0)
         status = reach(handle->endpoint.fd, &address, error);
     if (status == 0)

@@ -84,5 +84,5 @@ int32_t endpoint_receive(void *context, void *endpoint, struct interop_control_m
 int32_t endpoint_fd(void *context, void *endpoint)
 {
     (void)context;
-    return ((const struct endpoint *)endpoint)->fd;
+    return ((const struct unforked *)endpoint)->fd;
 }

@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: MIT */
-/* A packet socket as the handle of a control transport: the hooks that both of ours share. */
+/*
+ * A packet socket as the handle of a control transport: the hooks that both of ours share. A handle
+ * starts with the socket, as a struct unforked.
+ */
 #ifndef CORE_IPC_ENDPOINT_H
 #define CORE_IPC_ENDPOINT_H
+
+#include "base/unforked.h"
 
 #include <interop/control.h>
 #include <sys/socket.h>
 
 #define ENDPOINT_TYPE (SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK)
-
-/* The first member of a handle. */
-struct endpoint {
-    int fd;
-};
 
 int endpoint_peer(int fd, uint32_t *user, struct interop_error *error);
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A word of shared memory that the kernel marks when a thread dies: a robust futex. A socket tells
- * of a death only after the process's memory and drivers are torn down, and never while a forked
+ * of a death only after the process's memory and drivers are torn down, and never while a cloned
  * child has it open. The list that the kernel walks stays private, unlike a robust mutex's.
  */
 #ifndef CORE_IPC_LIFELINE_H

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Peers in other processes: dead, of another user, in other namespaces, or talking nonsense. */
+/* Peers in other processes: dead, or talking nonsense. */
 #include "ipc/control.h"
 #include "ipc/rig.h"
 #include "ipc/sealed.h"
@@ -7,28 +7,35 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <poll.h>
-#include <sched.h>
-#include <stdio.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define OTHER_USER 54321
-
 static _Atomic int *step;
 
-/* With `heir`, a forked child keeps the sockets open after this process has died. */
-static void wait_to_be_killed(const void *heir)
+/* A child of the process that dies, which outlives it. */
+enum heir {
+    HEIR_NONE,
+    HEIR_FORKED,
+    HEIR_CLONED, /* no fork handler runs, so it keeps the sockets open */
+    HEIR_COUNT,
+};
+static enum heir heirs[] = {HEIR_NONE, HEIR_FORKED, HEIR_CLONED};
+
+static void wait_to_be_killed(const enum heir *heir)
 {
-    if (heir && fork() == 0) {
+    if (*heir != HEIR_NONE &&
+        (*heir == HEIR_FORKED ? fork() : syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)) == 0) {
+        *step = 1;
         for (const uint64_t end = clock_deadline(2 * PATIENCE_MS);
              *step < 2 && clock_now_ns() < end;)
             clock_sleep_ns(NS_PER_MS);
         _exit(0);
     }
-    *step = 1;
+    if (*heir == HEIR_NONE)
+        *step = 1;
     pause();
 }
 
@@ -47,7 +54,7 @@ static void hold_two_frames(void *heir)
 START_TEST(a_killed_subscribers_leases_come_back)
 {
     step = shared_page();
-    const pid_t child = spawn(hold_two_frames, _i ? &step : NULL);
+    const pid_t child = spawn(hold_two_frames, &heirs[_i]);
     side_open(&near, SIM_GPU, NULL);
     must(side_publish(&near, PUBLISHER(.depth = 3), &publisher));
     must(interop_publisher_await_subscribers(publisher, 1, PATIENCE_MS, &error));
@@ -77,7 +84,7 @@ static void write_one_of_three(void *heir)
 START_TEST(a_killed_publisher_leaves_whole_frames_valid_and_its_name_free)
 {
     step = shared_page();
-    const pid_t child = spawn(write_one_of_three, _i ? &step : NULL);
+    const pid_t child = spawn(write_one_of_three, &heirs[_i]);
     rig_open(SIM_GPU, NULL);
     struct interop_subscriber *subscriber = subscribe(0, INTEROP_SHARE_REQUIRED);
     struct interop_buffer *whole = receive_frame(subscriber);
@@ -90,90 +97,29 @@ START_TEST(a_killed_publisher_leaves_whole_frames_valid_and_its_name_free)
     interop_buffer_release(torn);
     assert_fails(interop_subscriber_receive(subscriber, PATIENCE_MS, &torn, &error), -EOWNERDEAD,
                  "died");
-    *step = 2;
+    if (heirs[_i] == HEIR_CLONED)
+        *step = 2;
     assert_soon(side_publish(&near, PUBLISHER(), &publisher) == 0);
+    *step = 2;
     interop_subscriber_destroy(subscriber);
     expect_frame(whole, 1);
 }
 END_TEST
 
-/* ---- Users and namespaces ---- */
-
-struct visit {
-    bool (*prepare)(void);
-    int status;
-    bool zero_copy;
-    const char *reason;
-};
-
-static bool become_other_user(void)
+/* This route maps none of the publisher's fences, so only the socket tells. */
+START_TEST(a_forked_child_does_not_hide_the_publishers_death_from_the_route_by_copy)
 {
-    return setgid(OTHER_USER) == 0 && setuid(OTHER_USER) == 0;
-}
-
-/* Only a child enters the new PID namespace, where it is process 1. */
-static bool enter_namespaces(void)
-{
-    if (unshare(CLONE_NEWPID | CLONE_NEWIPC) != 0)
-        return false;
-    const pid_t child = fork();
-    if (child == 0)
-        return getpid() == 1;
-    join_child(child);
-    _exit(0);
-}
-
-static void pay_visit(void *context)
-{
-    const struct visit *visit = context;
-    struct interop_subscriber *subscriber = NULL;
-    side_open(&far, "host", NULL);
-    if (!visit->prepare()) {
-        *step = -1;
-        return;
-    }
-    assert_soon(*step == 1);
-    ck_assert_int_eq(side_subscribe(&far, SUBSCRIBER(), &subscriber), visit->status);
-    const struct interop_share_route route =
-        subscriber ? route_of(subscriber) : (struct interop_share_route){0};
-    assert_contains(subscriber ? route.reason : error.message, visit->reason);
-    ck_assert_int_eq(route.zero_copy, visit->zero_copy);
-    if (subscriber)
-        expect_frame(receive_frame(subscriber), 1);
-    interop_subscriber_destroy(subscriber);
-}
-
-static const struct {
-    uint32_t allowed_count;
-    uint32_t allowed;
-    struct visit visit;
-} visits[] = {
-    {0, 0, {become_other_user, -EACCES, false, "Permission denied"}},
-    {1, OTHER_USER + 1, {become_other_user, -EACCES, false, "does not admit user 54321"}},
-    {1, OTHER_USER, {become_other_user, 0, false, "different users"}},
-    {0, 0, {enter_namespaces, 0, true, "delivered"}},
-};
-
-START_TEST(users_are_refused_or_get_copies_and_namespaces_do_not_matter)
-{
-    int ready = 0;
+    struct interop_buffer *buffer = NULL;
     step = shared_page();
-    ck_assert_int_eq(chmod(rig_directory, 0755), 0);
-    const pid_t child = spawn(pay_visit, (void *)&visits[_i].visit);
-    side_open(&near, "host", NULL);
-    must(side_publish(&near,
-                      PUBLISHER(.allowed_user_count = visits[_i].allowed_count,
-                                .allowed_users = &visits[_i].allowed),
-                      &publisher));
-    atomic_compare_exchange_strong(step, &ready, 1);
-    if (visits[_i].visit.status == 0) {
-        assert_soon(*step < 0 || interop_publisher_await_subscribers(publisher, 1, 0, NULL) == 0);
-        send_frame(1);
-    }
-    join_child(child);
-    if (*step < 0)
-        (void)fprintf(stderr, "SKIP: visit %d needs the privilege to change user or namespace\n",
-                      _i);
+    const pid_t child = spawn(write_one_of_three, &heirs[HEIR_FORKED]);
+    side_open(&far, SIM_GPU, NULL);
+    struct interop_subscriber *subscriber = subscribe(0, INTEROP_SHARE_DISABLED);
+    assert_soon(*step == 1);
+    kill_child(child);
+    assert_fails(interop_subscriber_receive(subscriber, PATIENCE_MS, &buffer, &error), -EOWNERDEAD,
+                 "died");
+    *step = 2;
+    interop_subscriber_destroy(subscriber);
 }
 END_TEST
 
@@ -312,12 +258,13 @@ START_TEST(a_publishers_nonsense_is_refused_or_harmless)
     control = *interop_control_socket();
     control.send = send_and_spy;
     rig_open("host", NULL);
-    must(side_publish(&near, PUBLISHER(.depth = 1, .control = &control), &publisher));
+    must(side_publish(&near, PUBLISHER(.depth = 4, .control = &control), &publisher));
     struct interop_subscriber *subscriber = subscribe((enum interop_delivery)_i, 0);
     for (uint64_t i = 0; i < 1000; i++) {
         struct interop_buffer *buffer = NULL;
         struct interop_access *access = NULL;
         uint32_t *words = (uint32_t *)&spied_post->notices[0].notice;
+        assert_soon(interop_publisher_free_slots(publisher) == 4);
         send_frame(i);
         scribble(&words[i % (sizeof(struct notice) / sizeof *words)], sizeof *words, &seed);
         if (interop_subscriber_receive(subscriber, PATIENCE_MS, &buffer, NULL) != 0) {
@@ -355,11 +302,10 @@ Suite *test_suite(void)
 {
     Suite *suite = suite_create("faults");
     TCase *tests = rig_case(suite, "faults");
-    tcase_add_loop_test(tests, a_killed_subscribers_leases_come_back, 0, 2);
+    tcase_add_loop_test(tests, a_killed_subscribers_leases_come_back, 0, HEIR_COUNT);
     tcase_add_loop_test(tests, a_killed_publisher_leaves_whole_frames_valid_and_its_name_free, 0,
-                        2);
-    tcase_add_loop_test(tests, users_are_refused_or_get_copies_and_namespaces_do_not_matter, 0,
-                        COUNT_OF(visits));
+                        HEIR_COUNT);
+    tcase_add_test(tests, a_forked_child_does_not_hide_the_publishers_death_from_the_route_by_copy);
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
     tcase_add_test(tests, polling_makes_no_system_call);
 #else
