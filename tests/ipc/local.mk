@@ -1,14 +1,17 @@
 check_LTLIBRARIES += tests/ipc/librig.la
-tests_ipc_librig_la_SOURCES = tests/ipc/rig.c tests/ipc/rig.h tests/support/scarcity.c
+tests_ipc_librig_la_SOURCES = tests/ipc/rig.c tests/ipc/rig.h tests/ipc/visit.c tests/ipc/visit.h \
+	tests/support/scarcity.c
 tests_ipc_librig_la_CPPFLAGS = $(TEST_CPPFLAGS)
 IPC_LIBS = tests/ipc/librig.la $(UNIT_LIBS)
 
 IPC_TESTS = tests/ipc/test-buffers tests/ipc/test-chaos tests/ipc/test-descriptor \
-	tests/ipc/test-export tests/ipc/test-faults tests/ipc/test-transport
+	tests/ipc/test-export tests/ipc/test-faults tests/ipc/test-namespaces \
+	tests/ipc/test-transport tests/ipc/test-users
 check_PROGRAMS += $(IPC_TESTS)
 TESTS += $(IPC_TESTS) tests/ipc/test-pipe.py
 THREAD_TESTS += tests/ipc/test-buffers tests/ipc/test-export tests/ipc/test-transport
-NATIVE_TESTS += tests/ipc/test-buffers tests/ipc/test-chaos tests/ipc/test-faults
+NATIVE_TESTS += tests/ipc/test-buffers tests/ipc/test-chaos tests/ipc/test-faults \
+	tests/ipc/test-namespaces tests/ipc/test-users
 
 tests_ipc_test_buffers_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_ipc_test_buffers_LDADD = $(IPC_LIBS)
@@ -32,6 +35,15 @@ tests_ipc_test_export_LDFLAGS = $(SCARCITY_LINK_FLAGS)
 tests_ipc_test_transport_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_ipc_test_transport_LDADD = $(IPC_LIBS)
 tests_ipc_test_transport_LDFLAGS = $(SCARCITY_LINK_FLAGS)
+
+tests_ipc_test_namespaces_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_ipc_test_namespaces_LDADD = $(IPC_LIBS)
+tests_ipc_test_namespaces_LDFLAGS = $(SCARCITY_LINK_FLAGS)
+
+
+tests_ipc_test_users_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_ipc_test_users_LDADD = $(IPC_LIBS)
+tests_ipc_test_users_LDFLAGS = $(SCARCITY_LINK_FLAGS)
 
 EXTRA_DIST += tests/bench/packages.txt tests/ipc/test-pipe.py tests/ipc/test-torch.py \
 	tests/support/share_peers.py
