@@ -35,7 +35,8 @@ struct pipe {
     bool lossless;                   /* set by a source whose frames must never be dropped */
     bool sink_adopts;                /* so a capture channel should be shareable */
     struct interop_channel *capture; /* set by a source whose frames are this channel's */
-    int input_fd;                    /* the file that the source reads, or -1 */
+    const struct interop_frame *original; /* the source's frame, while the sink submits a copy */
+    int input_fd;                         /* the file that the source reads, or -1 */
     enum exit_status status;
 };
 

@@ -75,10 +75,14 @@ static bool send_in_sinks_frame(struct run *run, const struct interop_frame *fro
     if (!PERSIST(run, sink->acquire(&run->pipe, run->sink.state, &frame)))
         return false;
     const bool written = from ? frame_copy(&run->pipe, frame, from) == STEP_DONE : fill(run, frame);
-    if (written)
-        return PERSIST(run, sink->submit(&run->pipe, run->sink.state, frame));
-    sink->cancel(run->sink.state, frame);
-    return false;
+    if (!written) {
+        sink->cancel(run->sink.state, frame);
+        return false;
+    }
+    run->pipe.original = from;
+    const bool sent = PERSIST(run, sink->submit(&run->pipe, run->sink.state, frame));
+    run->pipe.original = NULL;
+    return sent;
 }
 
 static bool consume(struct run *run, const struct interop_frame *frame)

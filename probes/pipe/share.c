@@ -251,12 +251,24 @@ static enum step acquire(struct pipe *pipe, void *state, const struct interop_fr
     return pipe_step(pipe, code, &error);
 }
 
+/* A gap in the numbers is how a subscriber learns of a frame that was lost before this pipe. */
+static int label_as(struct interop_buffer *buffer, const struct interop_frame *original,
+                    struct interop_error *error)
+{
+    struct interop_tensor tensor = *interop_buffer_tensor(buffer);
+    tensor.sequence = original->sequence;
+    tensor.timestamp_ns = original->timestamp_ns;
+    return interop_buffer_describe(buffer, &tensor, error);
+}
+
 static enum step submit(struct pipe *pipe, void *state, const struct interop_frame *frame)
 {
     struct share *share = state;
     struct interop_error error;
     int code = interop_access_end(share->access, &error);
     share->access = NULL;
+    if (code == 0 && pipe->original)
+        code = label_as(share->buffer, pipe->original, &error);
     if (code == 0)
         code = interop_publisher_publish(share->publisher, share->buffer, &error);
     let_go(share, frame);

@@ -6,12 +6,12 @@ IPC_LIBS = tests/ipc/librig.la $(UNIT_LIBS)
 
 IPC_TESTS = tests/ipc/test-buffers tests/ipc/test-chaos tests/ipc/test-descriptor \
 	tests/ipc/test-export tests/ipc/test-faults tests/ipc/test-namespaces \
-	tests/ipc/test-transport tests/ipc/test-users
+	tests/ipc/test-relay tests/ipc/test-transport tests/ipc/test-users
 check_PROGRAMS += $(IPC_TESTS)
 TESTS += $(IPC_TESTS) tests/ipc/test-pipe.py
 THREAD_TESTS += tests/ipc/test-buffers tests/ipc/test-export tests/ipc/test-transport
 NATIVE_TESTS += tests/ipc/test-buffers tests/ipc/test-chaos tests/ipc/test-faults \
-	tests/ipc/test-namespaces tests/ipc/test-users
+	tests/ipc/test-namespaces tests/ipc/test-relay tests/ipc/test-users
 
 tests_ipc_test_buffers_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_ipc_test_buffers_LDADD = $(IPC_LIBS)
@@ -40,6 +40,9 @@ tests_ipc_test_namespaces_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_ipc_test_namespaces_LDADD = $(IPC_LIBS)
 tests_ipc_test_namespaces_LDFLAGS = $(SCARCITY_LINK_FLAGS)
 
+tests_ipc_test_relay_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_ipc_test_relay_LDADD = $(IPC_LIBS)
+tests_ipc_test_relay_LDFLAGS = $(SCARCITY_LINK_FLAGS)
 
 tests_ipc_test_users_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_ipc_test_users_LDADD = $(IPC_LIBS)
