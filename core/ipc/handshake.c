@@ -191,7 +191,9 @@ int handshake_run(struct link *link, uint32_t timeout_ms, struct interop_error *
 {
     struct message request = {
         .type = MESSAGE_HELLO,
-        .terms = {.role = link->settings.role, .policy = link->settings.policy},
+        .terms = {.role = link->settings.role,
+                  .policy = link->settings.policy,
+                  .max_leases = link->settings.max_leases},
     };
     struct parcel answer;
     int status = link_ask(link, &request, timeout_ms, WELCOME_BOARD, &answer, error);

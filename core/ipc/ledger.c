@@ -185,6 +185,15 @@ bool ledger_await(struct interop_publisher *publisher, uint32_t timeout_ms,
     return finished;
 }
 
+uint32_t ledger_promised(const struct interop_publisher *publisher)
+{
+    uint32_t promised = 0;
+    FOR_EACH_PEER (peer, publisher)
+        if (peer->role == ROLE_NEWEST)
+            promised += peer->left ? peer->lease_count : peer->max_leases;
+    return promised;
+}
+
 uint32_t ledger_evict(struct interop_publisher *publisher, uint32_t age_ms, uint64_t *next_ns)
 {
     const uint64_t now = clock_now_ns();

@@ -40,6 +40,9 @@ struct draining ledger_collect(struct interop_publisher *publisher);
 bool ledger_await(struct interop_publisher *publisher, uint32_t timeout_ms,
                   bool (*done)(struct interop_publisher *publisher, void *context), void *context);
 
+/* The most buffers that newest-only subscribers would pin if they all stopped. */
+uint32_t ledger_promised(const struct interop_publisher *publisher);
+
 /* Withdraws the offers of at least this age. `next_ns` is when the next one will reach it. */
 uint32_t ledger_evict(struct interop_publisher *publisher, uint32_t age_ms, uint64_t *next_ns);
 uint32_t ledger_pending_exports(const struct interop_publisher *publisher);

@@ -18,6 +18,7 @@ struct link_settings {
     const char *memory; /* NULL: follow the publisher. Read only while connecting. */
     enum role role;
     enum interop_share_policy policy;
+    uint32_t max_leases;
     uint32_t cache_size;
 };
 

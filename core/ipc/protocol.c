@@ -29,7 +29,7 @@ static bool is_in_range(const struct message *message)
     const bool is_errno = message->status < 0 && message->status >= -LARGEST_ERRNO;
     return message->type < MESSAGE_TYPE_COUNT && message->notice.key.index < MOST_ENTRIES &&
            message->notice.segment.kind <= INTEROP_SEGMENT_FD &&
-           message->terms.role <= ROLE_IMPORTER &&
+           message->terms.max_leases <= MOST_PROMISED && message->terms.role <= ROLE_IMPORTER &&
            message->terms.policy <= INTEROP_SHARE_REQUIRED &&
            (message->type == MESSAGE_NACK ? is_errno : message->status == 0);
 }

@@ -16,6 +16,9 @@
 
 #define PROTOCOL_VERSION 1
 #define MOST_ENTRIES (INTEROP_MAX_SLOTS + INTEROP_MAX_WRAPPED)
+/* Never promised to newest-only subscribers: the frame that waits for them, and the next. */
+#define SPARE_SLOTS 2
+#define MOST_PROMISED (INTEROP_MAX_SLOTS - SPARE_SLOTS)
 #define PROBE_SIZE 16384U
 /* How long a thread with nothing to do sleeps before it looks again. */
 #define IDLE_WAIT_MS 60000

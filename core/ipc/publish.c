@@ -213,14 +213,14 @@ static void replace_newest(struct interop_publisher *publisher, struct peer *pee
 
 static void post_newest(struct interop_publisher *publisher, struct peer *peer, struct entry *entry)
 {
-    if (peer->lease_count > publisher->max_leases)
+    if (peer->lease_count > peer->max_leases)
         ledger_collect_from(publisher, peer);
-    if (peer->lease_count > publisher->max_leases)
+    if (peer->lease_count > peer->max_leases)
         replace_newest(publisher, peer, 0);
     /* It may have released one and taken the waiting frame between those two steps. */
-    if (peer->lease_count > publisher->max_leases)
+    if (peer->lease_count > peer->max_leases)
         ledger_collect_from(publisher, peer);
-    if (peer->lease_count > publisher->max_leases) {
+    if (peer->lease_count > peer->max_leases) {
         peer->dropped++;
         return;
     }

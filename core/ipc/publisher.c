@@ -19,7 +19,6 @@
 #include <unistd.h>
 
 #define DEFAULT_SLOTS 8
-#define DEFAULT_MAX_LEASES 2
 
 static bool await_streams(struct interop_publisher *publisher)
 {
@@ -110,10 +109,6 @@ static int take_request(struct interop_publisher *publisher,
     publisher->format = request->format;
     publisher->policy = request->policy;
     publisher->slots = request->depth ? request->depth : DEFAULT_SLOTS;
-    /* One more waits for the subscriber, and the publisher needs one to write. */
-    publisher->max_leases = request->max_leases                          ? request->max_leases
-                            : publisher->slots >= DEFAULT_MAX_LEASES + 2 ? DEFAULT_MAX_LEASES
-                                                                         : 1;
     publisher->allowed_user_count = request->allowed_user_count;
     if (request->allowed_user_count) {
         const size_t size = request->allowed_user_count * sizeof *request->allowed_users;

@@ -63,6 +63,7 @@ struct peer {
     bool ready;
     bool left; /* it takes no more frames, but still holds some */
     enum role role;
+    uint32_t max_leases; /* of a newest-only subscriber */
     bool zero_copy;
     char reason[REASON_SIZE];
 
@@ -87,7 +88,6 @@ struct interop_publisher {
     uint64_t instance;
     struct interop_format format;
     uint32_t slots;
-    uint32_t max_leases;
     enum interop_share_policy policy;
     uint32_t allowed_user_count;
     uint32_t *allowed_users;

@@ -116,6 +116,23 @@ static int acquire(struct interop_publisher *publisher, struct peer *peer,
     return 0;
 }
 
+static int check_room(struct interop_publisher *publisher, const struct peer *peer,
+                      struct interop_error *error)
+{
+    if (peer->role != ROLE_NEWEST)
+        return 0;
+    ledger_collect(publisher);
+    const uint32_t promised = ledger_promised(publisher);
+    const uint32_t needed = promised + peer->max_leases + SPARE_SLOTS;
+    if (needed <= publisher->slots)
+        return 0;
+    return error_set(
+        error, -EUSERS,
+        "a newest-only subscriber with max_leases %u needs the publisher to have a "
+        "depth of %u, and it has %u: %u slots are promised to others, and %d stay spare",
+        peer->max_leases, needed, publisher->slots, promised, SPARE_SLOTS);
+}
+
 static int become_ready(struct interop_publisher *publisher, struct peer *peer,
                         const struct message *request, struct interop_error *error)
 {
@@ -125,6 +142,9 @@ static int become_ready(struct interop_publisher *publisher, struct peer *peer,
     if (!peer->zero_copy && publisher->policy == INTEROP_SHARE_REQUIRED)
         return error_set(error, -EOPNOTSUPP, "the publisher requires zero-copy, but %s",
                          peer->reason);
+    const int status = check_room(publisher, peer, error);
+    if (status != 0)
+        return status;
     atomic_store(&peer->post->ended, publisher->ended);
     peer->ready = true;
     ledger_announce(publisher);

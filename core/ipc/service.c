@@ -120,7 +120,6 @@ static void state_terms(const struct interop_publisher *publisher, struct messag
     const struct memory *memory = publisher_memory(publisher);
     answer->notice.key.publisher = publisher->instance;
     answer->terms.format = publisher->format;
-    answer->terms.max_leases = publisher->max_leases;
     answer->terms.slots = publisher->slots;
     text_format(answer->terms.memory, sizeof answer->terms.memory, "%s", memory->id);
     text_format(answer->terms.uuid, sizeof answer->terms.uuid, "%s", memory->identity.uuid);
@@ -144,6 +143,7 @@ static int welcome(struct interop_publisher *publisher, struct peer *peer,
     pthread_mutex_lock(&publisher->mutex);
     peer->post = post;
     peer->role = (enum role)terms->role;
+    peer->max_leases = terms->max_leases;
     peer->zero_copy = answer->message.terms.zero_copy;
     memcpy(peer->reason, answer->message.text, sizeof peer->reason);
     pthread_mutex_unlock(&publisher->mutex);

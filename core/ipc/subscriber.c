@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+#define DEFAULT_MAX_LEASES 2
 #define RECONNECT_NS (5 * NS_PER_MS)
 /* Internal: look again, since this frame cannot be had. */
 #define TRY_AGAIN 1
@@ -57,6 +58,10 @@ static int take_request(struct interop_subscriber_request *request,
     if (status == 0 && (unsigned)request->delivery > INTEROP_DELIVERY_NEWEST_ONLY)
         status =
             error_set(error, -EINVAL, "%u is no kind of delivery", (unsigned)request->delivery);
+    if (status == 0 && request->max_leases > MOST_PROMISED)
+        status = error_set(error, -EINVAL, "max_leases is %u, over the limit of %d",
+                           request->max_leases, MOST_PROMISED);
+    settings->max_leases = request->max_leases ? request->max_leases : DEFAULT_MAX_LEASES;
     settings->memory = request->memory;
     settings->role = (enum role)request->delivery;
     settings->policy = request->policy;
@@ -152,7 +157,7 @@ int interop_subscriber_fd(struct interop_subscriber *subscriber)
 /* A released buffer counts for as long as a stream still reads it. */
 static int await_allowance(struct link *link, uint32_t timeout_ms, struct interop_error *error)
 {
-    const uint32_t most = link->terms.max_leases;
+    const uint32_t most = link->settings.max_leases;
     if (link->in_hand >= most)
         return error_set(error, -ENOBUFS,
                          "a newest-only subscriber may have %u buffers in hand; release one", most);

@@ -138,6 +138,7 @@ static enum step open_source(struct pipe *pipe, void *state, const char *name)
         .delivery = settings.delivery,
         .policy = settings.policy,
         .wait_ms = PIPE_WAIT_MS,
+        .max_leases = 1,
     };
     share->name = name;
     int code = interop_subscriber_create(pipe->runtime, &request, &share->subscriber, &error);

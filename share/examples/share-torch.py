@@ -30,6 +30,7 @@ class SubscriberRequest(ctypes.Structure):
         ("delivery", c_uint32),
         ("policy", c_uint32),
         ("wait_ms", c_uint32),
+        ("max_leases", c_uint32),
         ("control", c_void_p),
     )
 

@@ -188,7 +188,9 @@ static void *connect_by_hand(enum role role, struct post **post)
     uint32_t user = 0;
     control = *interop_control_socket();
     must(control.connect(NULL, rig_name, &connection, &user, &error));
-    must(ask(connection, (struct message){.type = MESSAGE_HELLO, .terms.role = role}, &answer));
+    must(ask(connection,
+             (struct message){.type = MESSAGE_HELLO, .terms = {.role = role, .max_leases = 2}},
+             &answer));
     for (uint32_t i = 0; i < answer.fd_count; i++)
         ck_assert_int_ne(ftruncate(answer.fds[i], 0), 0);
     must(sealed_map(answer.fds[WELCOME_POST], sizeof **post, true, (void **)post, &error));

@@ -78,7 +78,7 @@ END_TEST
 
 START_TEST(an_idle_newest_only_subscriber_starves_nobody)
 {
-    struct interop_subscriber *idle = start(_i, 5, INTEROP_DELIVERY_NEWEST_ONLY);
+    struct interop_subscriber *idle = start(_i, 6, INTEROP_DELIVERY_NEWEST_ONLY);
     struct interop_subscriber *busy = subscribe(INTEROP_DELIVERY_NEWEST_ONLY, routes[_i].policy);
     struct interop_buffer *held[3];
     for (uint64_t i = 0; i < 40; i++) {
@@ -93,6 +93,66 @@ START_TEST(an_idle_newest_only_subscriber_starves_nobody)
     expect_frame(receive_frame(idle), 39);
     interop_subscriber_destroy(idle);
     interop_subscriber_destroy(busy);
+}
+END_TEST
+
+/* As many as are admitted stop, each with frames of its own in hand. */
+START_TEST(no_number_of_idle_subscribers_stalls_the_publisher)
+{
+    struct interop_subscriber *busy = start(_i, 8, INTEROP_DELIVERY_NEWEST_ONLY);
+    struct interop_subscriber *idle[5];
+    struct interop_buffer *held[2 * COUNT_OF(idle)];
+    const struct interop_subscriber_request request =
+        SUBSCRIBER(.delivery = INTEROP_DELIVERY_NEWEST_ONLY, .policy = routes[_i].policy);
+    size_t count = 0;
+    while (count < COUNT_OF(idle) && side_subscribe(&far, request, &idle[count]) == 0)
+        count++;
+    for (uint64_t i = 0; i < 40; i++) {
+        send_frame(i);
+        if (i < 2 * count)
+            held[i] = receive_frame(idle[i / 2]);
+        expect_frame(receive_frame(busy), i);
+    }
+    ck_assert_uint_eq(count, 2);
+    assert_fails(side_subscribe(&far, request, &idle[2]), -EUSERS, "a depth of 10");
+    interop_subscriber_destroy(subscribe(INTEROP_DELIVERY_IN_ORDER, routes[_i].policy));
+
+    /* What a subscriber that has left still holds is not promised to another. */
+    interop_subscriber_destroy(idle[0]);
+    assert_fails(side_subscribe(&far, request, &idle[0]), -EUSERS, "a depth of 10");
+    for (uint64_t i = 0; i < 4; i++)
+        expect_frame(held[i], i);
+    must(side_subscribe(&far, request, &idle[0]));
+    interop_subscriber_destroy(idle[0]);
+    interop_subscriber_destroy(idle[1]);
+    interop_subscriber_destroy(busy);
+}
+END_TEST
+
+START_TEST(thirty_two_subscribers_of_one_lease_need_a_depth_of_34)
+{
+    struct interop_subscriber *all[33];
+    struct interop_buffer *held[32];
+    struct interop_buffer *second = NULL;
+    const struct interop_subscriber_request request =
+        SUBSCRIBER(.delivery = INTEROP_DELIVERY_NEWEST_ONLY, .max_leases = 1);
+    rig_open("host", NULL);
+    must(side_publish(&near, PUBLISHER(.depth = 34), &publisher));
+    for (uint64_t i = 0; i < COUNT_OF(held); i++) {
+        must(side_subscribe(&far, request, &all[i]));
+        send_frame(i);
+        held[i] = receive_frame(all[i]);
+    }
+    assert_fails(side_subscribe(&far, request, &all[32]), -EUSERS, "a depth of 35");
+    assert_fails(side_subscribe(&far, SUBSCRIBER(.max_leases = 127), &all[32]), -EINVAL, "126");
+    for (uint64_t i = 32; i < 100; i++)
+        send_frame(i);
+    for (uint64_t i = 0; i < COUNT_OF(held); i++) {
+        ck_assert_int_eq(interop_subscriber_receive(all[i], 0, &second, &error), -ENOBUFS);
+        expect_frame(held[i], i);
+        expect_frame(receive_frame(all[i]), 99);
+        interop_subscriber_destroy(all[i]);
+    }
 }
 END_TEST
 
@@ -339,6 +399,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, lossless_delivers_every_frame_in_order_to_each, 0, ROUTE_COUNT);
     tcase_add_loop_test(tests, newest_only_never_goes_back_or_tears, 0, ROUTE_COUNT);
     tcase_add_loop_test(tests, an_idle_newest_only_subscriber_starves_nobody, 0, ROUTE_COUNT);
+    tcase_add_loop_test(tests, no_number_of_idle_subscribers_stalls_the_publisher, 0, ROUTE_COUNT);
+    tcase_add_test(tests, thirty_two_subscribers_of_one_lease_need_a_depth_of_34);
     tcase_add_loop_test(tests, a_full_pool_is_an_error_and_not_an_overwrite, 0, ROUTE_COUNT);
     tcase_add_loop_test(tests, the_fd_is_readable_exactly_while_there_is_news, 0, ROUTE_COUNT);
     tcase_add_loop_test(tests, the_last_frames_outlive_an_orderly_end, 0, ROUTE_COUNT);

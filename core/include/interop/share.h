@@ -54,7 +54,6 @@ struct interop_publisher_request {
     const char *memory;           /* NULL: "host" */
     struct interop_format format; /* required; its size is a slot's */
     uint32_t depth;               /* the slots in the pool. 0: 8 */
-    uint32_t max_leases;          /* that a newest-only subscriber may have in hand. 0: 2 */
     enum interop_share_policy policy;
     uint32_t allowed_user_count; /* other users, who always get copies */
     const uint32_t *allowed_users;
@@ -130,13 +129,17 @@ struct interop_subscriber_request {
     const char *memory; /* NULL: the publisher's if this process has it, else "host" */
     enum interop_delivery delivery;
     enum interop_share_policy policy;
-    uint32_t wait_ms; /* for a publisher to appear */
+    uint32_t wait_ms;    /* for a publisher to appear */
+    uint32_t max_leases; /* newest-only: the buffers that it may have in hand. 0: 2 */
     const struct interop_control_ops *control;
 };
 
 /*
  * Connects, and proves the route. Fails with -ECONNREFUSED if there is no publisher, -EACCES if it
  * does not admit this user, and -EOPNOTSUPP if zero-copy is required and cannot be had.
+ *
+ * -EUSERS: it has no room. So that they can all stop without stalling it, a publisher's depth must
+ * be at least 2 more than the sum of its newest-only subscribers' max_leases.
  */
 int interop_subscriber_create(struct interop_runtime *runtime,
                               const struct interop_subscriber_request *request,
