@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/error.h"
 #include "base/macros.h"
-#include "ipc/publisher.h"
+#include "ipc/publish.h"
+#include "ipc/wrap.h"
 
 #include <dlpack/dlpack.h>
 #include <interop/dlpack.h>
@@ -79,17 +80,42 @@ static int take_layout(const DLTensor *source, struct interop_tensor *tensor,
     return 0;
 }
 
+enum whereabouts {
+    IN_OWN_MEMORY,
+    ON_HOST,
+    ON_HOST_AFTER_STREAM, /* the CPU reaches it, and a GPU may still be writing it */
+    OUT_OF_REACH,
+};
+
+static enum whereabouts locate(DLDevice device, DLDevice own)
+{
+    switch (device.device_type) {
+    case kDLCPU:
+        return ON_HOST;
+    case kDLCUDAHost:
+        return ON_HOST_AFTER_STREAM;
+    case kDLCUDAManaged:
+        return own.device_type == kDLCUDA ? IN_OWN_MEMORY : ON_HOST_AFTER_STREAM;
+    default:
+        return device.device_type == own.device_type && device.device_id == own.device_id
+                   ? IN_OWN_MEMORY
+                   : OUT_OF_REACH;
+    }
+}
+
 int interop_publisher_wrap_dlpack(struct interop_publisher *publisher,
                                   struct DLManagedTensor *tensor, void *stream, uint32_t timeout_ms,
                                   struct interop_buffer **buffer, struct interop_error *error)
 {
-    if (!publisher || !tensor)
-        return error_set(error, -EINVAL, "the publisher or the tensor is NULL");
+    int status = publish_check_arguments(publisher, buffer, error);
+    if (status != 0)
+        return status;
+    if (!tensor)
+        return error_set(error, -EINVAL, "the tensor is NULL");
     const DLTensor *source = &tensor->dl_tensor;
     const DLDevice own = device_of(&publisher->home.shared);
-    const bool on_host = source->device.device_type == kDLCPU;
-    if (!on_host && (source->device.device_type != own.device_type ||
-                     source->device.device_id != own.device_id))
+    const enum whereabouts where = locate(source->device, own);
+    if (where == OUT_OF_REACH)
         return error_set(error, -EXDEV,
                          "the tensor is on DLPack device %d:%d, and the publisher's %s is %d:%d",
                          (int)source->device.device_type, source->device.device_id,
@@ -97,12 +123,15 @@ int interop_publisher_wrap_dlpack(struct interop_publisher *publisher,
     struct interop_wrap wrap = {
         .struct_size = sizeof wrap,
         .pointer = address_pointer(pointer_address(source->data) + source->byte_offset),
-        .memory = on_host ? HOST_MEMORY_ID : NULL,
+        .memory = where == IN_OWN_MEMORY ? NULL : HOST_MEMORY_ID,
         .stream = stream,
         .timeout_ms = timeout_ms,
         .release = delete_tensor,
         .context = tensor,
     };
-    const int status = take_layout(source, &wrap.tensor, error);
-    return status ? status : interop_publisher_wrap(publisher, &wrap, buffer, error);
+    status = take_layout(source, &wrap.tensor, error);
+    if (status != 0)
+        return status;
+    return where == ON_HOST_AFTER_STREAM ? wrap_host_after_stream(publisher, &wrap, buffer, error)
+                                         : interop_publisher_wrap(publisher, &wrap, buffer, error);
 }

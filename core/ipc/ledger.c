@@ -20,7 +20,6 @@ struct entry *ledger_open(struct interop_publisher *publisher, bool wrapped)
         entry->published = false;
         entry->exported = false;
         entry->offer = (struct offer){0};
-        entry->release = NULL;
         publisher->references++;
         publisher->entries_used = (uint32_t)max_u64(publisher->entries_used, i + 1);
         return entry;

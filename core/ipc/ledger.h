@@ -50,6 +50,13 @@ uint32_t ledger_pending_exports(const struct interop_publisher *publisher);
 /* Has both the application's threads and the steward look again. */
 void ledger_announce(struct interop_publisher *publisher);
 
+/* Its wrap was copied into the pool, and the owner waits only for that copy. */
+static inline bool entry_owes_original(const struct interop_publisher *publisher,
+                                       const struct entry *entry)
+{
+    return entry->release && entry->index < publisher->slots;
+}
+
 static inline bool entry_is_watched(const struct entry *entry)
 {
     return entry->release || entry->exported;

@@ -20,7 +20,7 @@ libcore_la_SOURCES += \
 	core/ipc/loan.c \
 	core/ipc/mappings.c \
 	core/ipc/protocol.c core/ipc/protocol.h \
-	core/ipc/publish.c \
+	core/ipc/publish.c core/ipc/publish.h \
 	core/ipc/publisher.c core/ipc/publisher.h \
 	core/ipc/sealed.c core/ipc/sealed.h \
 	core/ipc/segment.c core/ipc/segment.h \
@@ -29,4 +29,5 @@ libcore_la_SOURCES += \
 	core/ipc/stand_in.c core/ipc/stand_in.h \
 	core/ipc/steward.c \
 	core/ipc/subscriber.c \
-	core/ipc/tensor.c core/ipc/tensor.h
+	core/ipc/tensor.c core/ipc/tensor.h \
+	core/ipc/wrap.c core/ipc/wrap.h

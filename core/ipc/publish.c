@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* What the application's threads do with a running publisher, exports aside. */
+#include "ipc/publish.h"
+
 #include "base/error.h"
 #include "base/macros.h"
 #include "base/sized.h"
-#include "channel/frame.h"
 #include "ipc/ledger.h"
-#include "ipc/tensor.h"
 
 #include <string.h>
 
@@ -22,8 +21,8 @@ static bool try_open(struct interop_publisher *publisher, void *context)
     return wanted->entry || publisher->ended;
 }
 
-static int open_entry(struct interop_publisher *publisher, bool wrapped, uint32_t timeout_ms,
-                      struct entry **entry, struct interop_error *error)
+int publish_open_entry(struct interop_publisher *publisher, bool wrapped, uint32_t timeout_ms,
+                       struct entry **entry, struct interop_error *error)
 {
     struct wanted wanted = {.wrapped = wrapped};
     pthread_mutex_lock(&publisher->mutex);
@@ -39,8 +38,8 @@ static int open_entry(struct interop_publisher *publisher, bool wrapped, uint32_
     return *entry ? 0 : error_set(error, -ESHUTDOWN, "the publisher has been shut down");
 }
 
-static int check_arguments(const struct interop_publisher *publisher,
-                           struct interop_buffer **buffer, struct interop_error *error)
+int publish_check_arguments(const struct interop_publisher *publisher,
+                            struct interop_buffer **buffer, struct interop_error *error)
 {
     if (!publisher || !buffer)
         return error_set(error, -EINVAL, "the publisher or the place for the buffer is NULL");
@@ -52,139 +51,14 @@ int interop_publisher_allocate(struct interop_publisher *publisher, uint32_t tim
                                struct interop_buffer **buffer, struct interop_error *error)
 {
     struct entry *entry = NULL;
-    int status = check_arguments(publisher, buffer, error);
+    int status = publish_check_arguments(publisher, buffer, error);
     if (status == 0)
-        status = open_entry(publisher, false, timeout_ms, &entry, error);
+        status = publish_open_entry(publisher, false, timeout_ms, &entry, error);
     if (status != 0)
         return status;
     buffer_renew(&entry->buffer, entry->place.address, publisher->format.size);
     *buffer = &entry->buffer;
     return 0;
-}
-
-/* ---- Wrapping ---- */
-
-static int wrap_in_place(struct interop_publisher *publisher, const struct interop_wrap *wrap,
-                         const struct place *place, uint64_t size, struct interop_buffer **buffer,
-                         struct interop_error *error)
-{
-    struct entry *entry = NULL;
-    int status = open_entry(publisher, true, wrap->timeout_ms, &entry, error);
-    if (status != 0)
-        return status;
-    entry->place = *place;
-    *buffer = &entry->buffer;
-    buffer_renew(*buffer, place->address, size);
-    status = interop_buffer_describe(*buffer, &wrap->tensor, error);
-    return status ? status : buffer_end_write(*buffer, wrap->stream, error);
-}
-
-static int wrap_by_copy(struct interop_publisher *publisher, const struct interop_wrap *wrap,
-                        enum interop_origin where, struct interop_buffer **buffer,
-                        struct interop_error *error)
-{
-    struct interop_access *access = NULL;
-    void *stream = where == INTEROP_ORIGIN_HOST ? INTEROP_NO_STREAM : wrap->stream;
-    int status = interop_publisher_allocate(publisher, wrap->timeout_ms, buffer, error);
-    if (status == 0)
-        status = interop_buffer_describe(*buffer, &wrap->tensor, error);
-    if (status == 0)
-        status = interop_buffer_write(*buffer, NULL, stream, &access, error);
-    if (status == 0)
-        status = interop_access_copy(access, 0, wrap->pointer, (*buffer)->size, where, error);
-    const int ended = interop_access_end(access, status ? NULL : error);
-    return status ? status : ended;
-}
-
-static int make_wrapped(struct interop_publisher *publisher, const struct interop_wrap *wrap,
-                        const struct pool *pool, uint64_t size, struct interop_buffer **buffer,
-                        struct interop_error *error)
-{
-    const char *own = publisher_memory(publisher)->id;
-    if (wrap->memory && strcmp(wrap->memory, own) != 0) {
-        if (strcmp(wrap->memory, HOST_MEMORY_ID) != 0)
-            return error_set(error, -EXDEV, "a publisher in %s cannot take memory of %s", own,
-                             wrap->memory);
-        return wrap_by_copy(publisher, wrap, INTEROP_ORIGIN_HOST, buffer, error);
-    }
-    struct place place;
-    struct interop_error why;
-    const int status = size == 0
-                           ? -EOPNOTSUPP
-                           : segment_locate(&publisher->home.shared, pool,
-                                            pointer_address(wrap->pointer), size, &place, &why);
-    if (status == -EOPNOTSUPP)
-        return wrap_by_copy(publisher, wrap, INTEROP_ORIGIN_DEVICE, buffer, error);
-    if (status != 0 && error)
-        *error = why;
-    return status ? status : wrap_in_place(publisher, wrap, &place, size, buffer, error);
-}
-
-static int wrap_from(struct interop_publisher *publisher, const struct interop_wrap *wrap,
-                     const struct pool *pool, struct interop_buffer **buffer,
-                     struct interop_error *error)
-{
-    uint64_t size = 0;
-    int status = interop_tensor_size(&wrap->tensor, &size, error);
-    if (status == 0 && size > 0 && !wrap->pointer)
-        status = error_set(error, -EINVAL, "the pointer to wrap is NULL");
-    if (status == 0)
-        status = make_wrapped(publisher, wrap, pool, size, buffer, error);
-    if (status != 0) {
-        interop_buffer_release(*buffer);
-        *buffer = NULL;
-        return status;
-    }
-    struct entry *entry = CONTAINER_OF(*buffer, struct entry, buffer);
-    pthread_mutex_lock(&publisher->mutex);
-    entry->release = wrap->release;
-    entry->context = wrap->context;
-    if (wrap->release)
-        pthread_cond_signal(&publisher->chores);
-    pthread_mutex_unlock(&publisher->mutex);
-    return 0;
-}
-
-int interop_publisher_wrap(struct interop_publisher *publisher, const struct interop_wrap *wrap,
-                           struct interop_buffer **buffer, struct interop_error *error)
-{
-    struct interop_wrap copy;
-    int status = check_arguments(publisher, buffer, error);
-    if (status == 0)
-        status = sized_copy(&copy, sizeof copy, wrap, SIZE_THROUGH(struct interop_wrap, context),
-                            "the wrap", error);
-    return status ? status : wrap_from(publisher, &copy, NULL, buffer, error);
-}
-
-static void return_to_channel(void *context)
-{
-    const struct channel_frame *lent = context;
-    (void)interop_channel_release(lent->channel, &lent->frame, INTEROP_NO_STREAM, NULL);
-}
-
-int interop_publisher_wrap_frame(struct interop_publisher *publisher,
-                                 struct interop_channel *channel, const struct interop_frame *frame,
-                                 uint32_t timeout_ms, struct interop_buffer **buffer,
-                                 struct interop_error *error)
-{
-    const int status = check_arguments(publisher, buffer, error);
-    if (status != 0)
-        return status;
-    const struct channel_frame *lent = channel && frame ? channel_find_frame(channel, frame) : NULL;
-    if (!lent)
-        return error_set(error, -EINVAL, "the frame is not one of this channel's");
-    struct interop_wrap wrap = {
-        .pointer = address_pointer(frame->address),
-        .memory = interop_memory_id(frame->memory),
-        .tensor = tensor_of_bytes(frame->format.size),
-        .stream = INTEROP_NO_STREAM,
-        .timeout_ms = timeout_ms,
-        .release = return_to_channel,
-        .context = (void *)lent,
-    };
-    wrap.tensor.sequence = frame->sequence;
-    wrap.tensor.timestamp_ns = frame->timestamp_ns;
-    return wrap_from(publisher, &wrap, lent->shareable ? lent->pool : NULL, buffer, error);
 }
 
 /* ---- Publishing ---- */

@@ -40,7 +40,7 @@ static void free_publisher(struct interop_publisher *publisher)
     }
     for (size_t i = 0; i < MOST_ENTRIES; i++) {
         struct entry *entry = &publisher->entries[i];
-        if (entry->state != ENTRY_FREE && entry->release)
+        if (entry->release)
             entry->release(entry->context);
         buffer_finish(&entry->buffer);
     }
@@ -290,7 +290,8 @@ static bool is_dispensable(struct interop_publisher *publisher, void *unused)
     }
     for (uint32_t i = 0; i < publisher->entries_used; i++) {
         const struct entry *entry = &publisher->entries[i];
-        if (entry->state != ENTRY_FREE && entry->release && !entry->local && !entry->holders)
+        if (entry_owes_original(publisher, entry) ||
+            (entry->release && !entry->local && !entry->holders))
             return false;
     }
     return true;

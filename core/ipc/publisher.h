@@ -44,8 +44,9 @@ struct entry {
 
     _Atomic bool published;
     bool exported;
-    void (*release)(void *context);
+    void (*release)(void *context); /* NULL once it has returned */
     void *context;
+    const struct pool *channel_pool; /* that a wrapped frame is from; only compared */
 };
 
 struct lease {

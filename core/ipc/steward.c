@@ -8,16 +8,22 @@
 #include "base/thread.h"
 #include "ipc/ledger.h"
 
-static bool tell_an_owner(struct interop_publisher *publisher)
+static bool tell_an_owner(struct interop_publisher *publisher, bool *postponed)
 {
     for (uint32_t i = 0; i < publisher->entries_used; i++) {
         struct entry *entry = &publisher->entries[i];
-        if (entry->state != ENTRY_DUE)
+        if (entry->state != ENTRY_DUE && !entry_owes_original(publisher, entry))
             continue;
+        if (write_is_pending(entry->buffer.fence, entry->buffer.write)) {
+            *postponed = true;
+            continue;
+        }
         pthread_mutex_unlock(&publisher->mutex);
         entry->release(entry->context);
         pthread_mutex_lock(&publisher->mutex);
-        entry->state = ENTRY_FREE;
+        entry->release = NULL;
+        if (entry->state == ENTRY_DUE)
+            entry->state = ENTRY_FREE;
         pthread_cond_broadcast(&publisher->changed);
         return true;
     }
@@ -113,7 +119,7 @@ void *steward_run(void *context)
         bool polling = ledger_collect(publisher).watched;
         bool worked = serve_requests(publisher, &polling);
         worked |= report_pending(publisher);
-        worked |= tell_an_owner(publisher);
+        worked |= tell_an_owner(publisher, &polling);
         worked |= free_a_peer(publisher);
         if (!worked)
             condition_wait_until(&publisher->chores, &publisher->mutex,

@@ -142,28 +142,30 @@ START_TEST(a_promoted_copy_is_not_reused_under_a_slow_reader)
 }
 END_TEST
 
+static struct interop_channel *open_capture(uint32_t depth, uint32_t flags)
+{
+    const struct interop_channel_request request = {
+        sizeof request,       INTEROP_CAPTURE, "sim:honest",  near.memory.id,
+        {.size = FRAME_SIZE}, .depth = depth,  .flags = flags};
+    struct interop_channel *channel = NULL;
+    must(interop_channel_open(near.runtime, &request, &channel, &error));
+    return channel;
+}
+
 /* More frames than the channel has, so each must find its way back. */
 START_TEST(a_channels_frames_are_published_in_place_if_shareable)
 {
     const bool shareable = _i % 2;
-    const struct interop_channel_request request = {sizeof request,
-                                                    INTEROP_CAPTURE,
-                                                    "sim:honest",
-                                                    memories[_i / 2],
-                                                    {.size = FRAME_SIZE},
-                                                    .depth = 2,
-                                                    .flags =
-                                                        shareable ? INTEROP_CHANNEL_SHAREABLE : 0};
     static uint8_t captured[FRAME_SIZE];
-    struct interop_channel *channel = NULL;
     start(memories[_i / 2]);
     struct interop_subscriber *subscriber = subscribe(0, INTEROP_SHARE_REQUIRED);
-    must(interop_channel_open(near.runtime, &request, &channel, &error));
+    struct interop_channel *channel = open_capture(2, shareable ? INTEROP_CHANNEL_SHAREABLE : 0);
     for (int i = 0; i < 6; i++) {
         const struct interop_frame *frame = NULL;
         struct interop_buffer *buffer = NULL;
         struct interop_access *access = NULL;
         must(interop_channel_acquire(channel, PATIENCE_MS, &frame, &error));
+        ck_assert_str_eq(interop_memory_id(frame->memory), memories[_i / 2]);
         must(interop_memory_read(frame->memory, frame->address, captured, FRAME_SIZE, &error));
         const uint64_t sequence = frame->sequence;
         must(interop_publisher_wrap_frame(publisher, channel, frame, PATIENCE_MS, &buffer, &error));
@@ -181,6 +183,54 @@ START_TEST(a_channels_frames_are_published_in_place_if_shareable)
     must(interop_publisher_shutdown(publisher, PATIENCE_MS, &error));
     interop_subscriber_destroy(subscriber);
     interop_channel_close(channel);
+}
+END_TEST
+
+/* Two subscribers take as many frames as the channel has, and stop. */
+START_TEST(idle_subscribers_do_not_starve_a_channel)
+{
+    struct interop_subscriber *subscribers[3];
+    struct interop_buffer *held[4];
+    rig_open(memories[_i / 2], NULL);
+    must(side_publish(&near, PUBLISHER(.depth = 8), &publisher));
+    for (size_t i = 0; i < COUNT_OF(subscribers); i++)
+        subscribers[i] = subscribe(INTEROP_DELIVERY_NEWEST_ONLY, INTEROP_SHARE_REQUIRED);
+    struct interop_channel *channel = open_capture(4, _i % 2 ? INTEROP_CHANNEL_SHAREABLE : 0);
+    for (size_t i = 0; i < 20; i++) {
+        const struct interop_frame *frame = NULL;
+        struct interop_buffer *buffer = NULL;
+        must(interop_channel_acquire(channel, PATIENCE_MS, &frame, &error));
+        must(interop_publisher_wrap_frame(publisher, channel, frame, PATIENCE_MS, &buffer, &error));
+        if (i < 2 && _i % 2)
+            ck_assert_uint_eq(interop_publisher_free_slots(publisher), 8);
+        must(interop_publisher_publish(publisher, buffer, &error));
+        interop_buffer_release(buffer);
+        if (i < COUNT_OF(held))
+            held[i] = receive_frame(subscribers[i / 2]);
+        interop_buffer_release(receive_frame(subscribers[2]));
+    }
+    for (size_t i = 0; i < COUNT_OF(held); i++)
+        interop_buffer_release(held[i]);
+    for (size_t i = 0; i < COUNT_OF(subscribers); i++)
+        interop_subscriber_destroy(subscribers[i]);
+    must(interop_publisher_shutdown(publisher, PATIENCE_MS, &error));
+    interop_channel_close(channel);
+}
+END_TEST
+
+START_TEST(a_retained_buffer_keeps_its_slot_until_the_last_release)
+{
+    start(memories[_i]);
+    struct interop_subscriber *subscriber = subscribe(0, 0);
+    send_frame(1);
+    struct interop_buffer *buffer = receive_frame(subscriber);
+    interop_buffer_retain(buffer);
+    expect_frame(buffer, 1);
+    ck_assert_uint_eq(route_of(subscriber).leases, 1);
+    ck_assert_uint_eq(interop_publisher_free_slots(publisher), 1);
+    expect_frame(buffer, 1);
+    assert_soon(interop_publisher_free_slots(publisher) == 2);
+    interop_subscriber_destroy(subscriber);
 }
 END_TEST
 
@@ -232,10 +282,53 @@ START_TEST(dlpack_goes_in_and_comes_out)
     ck_assert_mem_eq(out->dl_tensor.strides, strides, sizeof strides);
     must(memory_read(&far.memory, pointer_address(out->dl_tensor.data), seen, sizeof seen, &error));
     ck_assert_mem_eq(seen, values + 1, sizeof seen);
-    ck_assert_int_eq(deletions, 0);
+    if (_i)
+        ck_assert_int_eq(deletions, 0);
     out->deleter(out);
     assert_soon(deletions == 1);
     pool_destroy(&own);
+}
+END_TEST
+
+static const DLDeviceType host_reachable[] = {kDLCUDAHost, kDLCUDAManaged};
+
+/* On the GPU, the content arrives only once the stream has been let go. */
+START_TEST(page_locked_and_managed_tensors_are_copied_in_the_order_of_their_stream)
+{
+    static uint8_t bytes[FRAME_SIZE];
+    const bool on_gpu = _i / 2;
+    _Atomic int deletions = 0;
+    struct interop_buffer *buffer = NULL;
+    DLManagedTensor in = {
+        {bytes, {host_reachable[_i % 2], 0}, 1, {kDLUInt, 8, 1}, (int64_t[]){FRAME_SIZE}, NULL, 0},
+        &deletions,
+        count_deletion};
+    start(memories[on_gpu]);
+    struct interop_subscriber *subscriber = subscribe(0, 0);
+    if (on_gpu) {
+        must(memory_lock_host(&near.memory, bytes, sizeof bytes, &error));
+        side_close_gate(&near);
+    } else {
+        interop_pattern_fill(bytes, &whole, 0);
+        assert_fails(interop_publisher_wrap_dlpack(publisher, &in, NULL, 0, &buffer, &error),
+                     -EINVAL, "INTEROP_NO_STREAM");
+    }
+    must(interop_publisher_wrap_dlpack(publisher, &in, on_gpu ? near.stream : INTEROP_NO_STREAM, 0,
+                                       &buffer, &error));
+    must(interop_publisher_publish(publisher, buffer, &error));
+    interop_buffer_release(buffer);
+    if (on_gpu) {
+        clock_sleep_ns(MOMENT_MS * NS_PER_MS);
+        ck_assert_int_eq(deletions, 0);
+        interop_pattern_fill(bytes, &whole, 0);
+        side_open_gate(&near);
+    }
+    assert_soon(deletions == 1);
+    memset(bytes, 0, sizeof bytes);
+    expect_frame(receive_frame(subscriber), 0);
+    interop_subscriber_destroy(subscriber);
+    if (on_gpu)
+        memory_unlock_host(&near.memory, bytes);
 }
 END_TEST
 
@@ -286,6 +379,10 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, buffers_are_promoted_for_writers_and_readers, 0, 2);
     tcase_add_test(tests, a_promoted_copy_is_not_reused_under_a_slow_reader);
     tcase_add_loop_test(tests, a_channels_frames_are_published_in_place_if_shareable, 0, 4);
+    tcase_add_loop_test(tests, idle_subscribers_do_not_starve_a_channel, 0, 4);
+    tcase_add_loop_test(tests, a_retained_buffer_keeps_its_slot_until_the_last_release, 0, 2);
+    tcase_add_loop_test(
+        tests, page_locked_and_managed_tensors_are_copied_in_the_order_of_their_stream, 0, 4);
     tcase_add_loop_test(tests, dlpack_goes_in_and_comes_out, 0, 2);
     tcase_add_test(tests, running_out_of_memory_anywhere_leaks_nothing);
     return suite;

@@ -3,6 +3,8 @@
 #include "ipc/kernel.h"
 #include "ipc/rig.h"
 
+#include <dlpack/dlpack.h>
+#include <interop/dlpack.h>
 #include <unistd.h>
 
 #define GPU "cuda:0"
@@ -232,6 +234,61 @@ START_TEST(an_applications_own_memory_is_imported)
 }
 END_TEST
 
+static void count_deletion(DLManagedTensor *tensor)
+{
+    (*(_Atomic int *)tensor->manager_ctx)++;
+}
+
+/* A slow kernel is still writing the tensor when a publisher on the GPU wraps it. */
+START_TEST(page_locked_and_managed_tensors_are_copied)
+{
+    const bool managed = _i % 2;
+    const bool on_gpu = _i / 2;
+    _Atomic int deletions = 0;
+    CUdeviceptr own = 0;
+    void *locked = NULL;
+    struct interop_subscriber *subscriber = NULL;
+    struct interop_buffer *buffer = NULL;
+    struct interop_access *access = NULL;
+    enter(&near);
+    bare_load(&more_table);
+    bare_check(managed ? more.cuMemAllocManaged(&own, FRAME_SIZE, CU_MEM_ATTACH_GLOBAL)
+                       : bare.cuMemHostAlloc(&locked, FRAME_SIZE, 0),
+               "allocate");
+    own = managed ? own : pointer_address(locked);
+    const char *memory = on_gpu ? GPU : "host";
+    must(side_publish(&near, PUBLISHER(.memory = memory), &publisher));
+    must(side_subscribe(&near, SUBSCRIBER(.memory = memory), &subscriber));
+    DLManagedTensor in = {{address_pointer(own),
+                           {managed ? kDLCUDAManaged : kDLCUDAHost, 0},
+                           1,
+                           {kDLUInt, 32, 1},
+                           (int64_t[]){WORDS},
+                           NULL,
+                           0},
+                          &deletions,
+                          count_deletion};
+    walk_launch(near.stream, (struct walk){own, WORDS, 7, SLOW_NS, 0});
+    if (!on_gpu)
+        side_finish(&near);
+    must(interop_publisher_wrap_dlpack(publisher, &in, on_gpu ? near.stream : INTEROP_NO_STREAM,
+                                       PATIENCE_MS, &buffer, &error));
+    must(interop_publisher_publish(publisher, buffer, &error));
+    interop_buffer_release(buffer);
+    assert_soon(deletions == 1);
+    bare_check(managed ? bare.cuMemFree(own) : bare.cuMemFreeHost(locked), "free");
+
+    buffer = receive_frame(subscriber);
+    must(interop_buffer_read(buffer, "host", INTEROP_NO_STREAM, &access, &error));
+    const uint32_t *words = interop_access_pointer(access);
+    for (size_t i = 0; i < WORDS; i++)
+        ck_assert_uint_eq(words[i], 7);
+    must(interop_access_end(access, &error));
+    interop_buffer_release(buffer);
+    interop_subscriber_destroy(subscriber);
+}
+END_TEST
+
 START_TEST(host_buffers_are_promoted_for_kernels)
 {
     struct interop_subscriber *subscriber = NULL;
@@ -256,6 +313,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_killed_publisher_leaves_its_pool_and_frees_the_stream);
     tcase_add_test(tests, a_subscriber_cannot_write_and_its_death_frees_the_slot);
     tcase_add_loop_test(tests, an_applications_own_memory_is_imported, 0, 4);
+    tcase_add_loop_test(tests, page_locked_and_managed_tensors_are_copied, 0, 4);
     tcase_add_loop_test(tests, host_buffers_are_promoted_for_kernels, 0, 2);
     return suite;
 }

@@ -84,10 +84,10 @@ struct interop_wrap {
     const void *pointer;
     const char *memory; /* NULL: the publisher's. It may also be "host". */
     struct interop_tensor tensor;
-    void *stream;        /* on which the work that fills it is queued */
+    void *stream;        /* on which the work that fills it is queued; ignored for "host" */
     uint32_t timeout_ms; /* for a free slot */
-    /* Called once if the wrap succeeds, when nobody uses the memory: on a thread of the publisher,
-     * with no lock held. It may call the publisher, but not wait for it. */
+    /* Called once if the wrap succeeds, when it has been copied or nobody uses it: on a thread of
+     * the publisher, with no lock held. It may call the publisher, but not wait for it. */
     void (*release)(void *context);
     void *context;
 };
@@ -98,6 +98,7 @@ int interop_publisher_wrap(struct interop_publisher *publisher, const struct int
 
 /*
  * The same for a captured frame, which needs no copy if the channel is INTEROP_CHANNEL_SHAREABLE.
+ * It is still copied if newest-only subscribers could otherwise leave the channel under 2 frames.
  * On success the publisher releases the frame, so destroy it before closing the channel.
  */
 int interop_publisher_wrap_frame(struct interop_publisher *publisher,
