@@ -8,6 +8,7 @@ libcore_la_SOURCES += \
 	core/base/file.c core/base/file.h \
 	core/base/macros.h \
 	core/base/parallel.c core/base/parallel.h \
+	core/base/patience.c core/base/patience.h \
 	core/base/process.c core/base/process.h \
 	core/base/sized.c core/base/sized.h \
 	core/base/text.c core/base/text.h \

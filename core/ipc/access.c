@@ -2,6 +2,7 @@
 /* Read and write handles. */
 #include "base/error.h"
 #include "base/macros.h"
+#include "base/patience.h"
 #include "ipc/stand_in.h"
 
 #include <inttypes.h>

@@ -2,6 +2,7 @@
 #include "ipc/buffer.h"
 
 #include "base/error.h"
+#include "base/patience.h"
 #include "ipc/stand_in.h"
 #include "ipc/tensor.h"
 

@@ -1,14 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "ipc/fence.h"
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/macros.h"
-
-#include <sched.h>
-
-#define EAGER_NS 200000
-#define NAPS_PER_WAIT 16
 
 static bool is_behind(const _Atomic uint32_t *word, uint32_t value)
 {
@@ -80,23 +73,4 @@ bool reads_are_pending(const struct read_marks *marks)
         if (lane_is_busy(marks, lane))
             return true;
     return false;
-}
-
-struct patience patience_of(uint32_t timeout_ms)
-{
-    const uint64_t now = clock_now_ns();
-    return (struct patience){now, now + timeout_ms * NS_PER_MS};
-}
-
-bool patience_lasts(const struct patience *patience)
-{
-    const uint64_t now = clock_now_ns();
-    if (now >= patience->deadline_ns)
-        return false;
-    const uint64_t waited = now - patience->start_ns;
-    if (waited < EAGER_NS)
-        sched_yield();
-    else
-        clock_sleep_ns(min_u64(waited / NAPS_PER_WAIT, NS_PER_MS));
-    return true;
 }

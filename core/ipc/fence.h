@@ -55,14 +55,4 @@ int reads_signal(struct read_marks *marks, const struct memory *memory, void *st
                  struct interop_error *error);
 bool reads_are_pending(const struct read_marks *marks);
 
-/* Nothing wakes the CPU when a stream signals, so it polls: eagerly at first, then in naps. */
-struct patience {
-    uint64_t start_ns;
-    uint64_t deadline_ns;
-};
-
-struct patience patience_of(uint32_t timeout_ms);
-/* Pauses, or returns false past the deadline. */
-bool patience_lasts(const struct patience *patience);
-
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/patience.h"
 #include "base/thread.h"
 #include "ipc/control.h"
 #include "ipc/sealed.h"

@@ -2,6 +2,7 @@
 /* Turning a lease into a buffer, by mapping or by copy, and back. */
 #include "base/error.h"
 #include "base/macros.h"
+#include "base/patience.h"
 #include "base/text.h"
 #include "ipc/control.h"
 #include "ipc/link.h"

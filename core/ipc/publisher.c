@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/macros.h"
+#include "base/patience.h"
 #include "base/sized.h"
 #include "base/text.h"
 #include "base/thread.h"

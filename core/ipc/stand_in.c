@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/macros.h"
+#include "base/patience.h"
 
 #include <stdlib.h>
 #include <string.h>

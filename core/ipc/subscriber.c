@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/macros.h"
+#include "base/patience.h"
 #include "base/sized.h"
 #include "ipc/control.h"
 #include "ipc/link.h"
