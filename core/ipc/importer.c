@@ -13,7 +13,10 @@
 
 struct cached_link {
     struct cached_link *next;
-    struct link *link;
+    uint64_t publisher;
+    uint32_t users;        /* the threads that are importing over it, or wait to */
+    pthread_mutex_t owner; /* makes one of them the link's owner */
+    struct link *link;     /* NULL until one has connected */
 };
 
 struct interop_importer {
@@ -21,7 +24,7 @@ struct interop_importer {
     char memory[ID_SIZE];
     bool eager;
     uint32_t timeout_ms;
-    pthread_mutex_t mutex;     /* makes each import the links' one owner */
+    pthread_mutex_t mutex;     /* guards the list and each `users`, and is held over nothing slow */
     struct cached_link *links; /* the most recently used first */
 };
 
@@ -60,72 +63,93 @@ int interop_importer_create(struct interop_runtime *runtime,
     return 0;
 }
 
-static void forget(struct cached_link **place)
+static void forget_all(struct cached_link *first)
 {
-    struct cached_link *cached = *place;
-    *place = cached->next;
-    link_release(cached->link);
-    free(cached);
+    while (first) {
+        struct cached_link *cached = first;
+        first = cached->next;
+        link_release(cached->link);
+        pthread_mutex_destroy(&cached->owner);
+        free(cached);
+    }
 }
 
 void interop_importer_destroy(struct interop_importer *importer)
 {
     if (!importer)
         return;
-    while (importer->links)
-        forget(&importer->links);
+    forget_all(importer->links);
     pthread_mutex_destroy(&importer->mutex);
     free(importer);
 }
 
-/* A link that is in use stays, so that one publisher never sees this importer as two. */
-static void trim(struct interop_importer *importer)
+/*
+ * Takes out what is lost or over the limit, for forget_all(). A link that is in use stays, so that
+ * one publisher never sees this importer as two.
+ */
+static struct cached_link *trim(struct interop_importer *importer)
 {
+    struct cached_link *evicted = NULL;
     uint32_t kept = 0;
     for (struct cached_link **place = &importer->links; *place;) {
-        struct link *link = (*place)->link;
-        if ((link->lost || ++kept > importer->settings.cache_size) && loans_in_use(link) == 0)
-            forget(place);
-        else
-            place = &(*place)->next;
+        struct cached_link *cached = *place;
+        const bool idle = cached->users == 0;
+        const bool useless = idle && (!cached->link || cached->link->lost);
+        const bool unwanted = useless || ++kept > importer->settings.cache_size;
+        if (unwanted && idle && (!cached->link || loans_in_use(cached->link) == 0)) {
+            *place = cached->next;
+            cached->next = evicted;
+            evicted = cached;
+        } else {
+            place = &cached->next;
+        }
     }
+    return evicted;
 }
 
-static int connect_to(struct interop_importer *importer,
-                      const struct interop_descriptor *descriptor, uint32_t timeout_ms,
-                      struct cached_link **cached, struct interop_error *error)
+/* Makes this thread a user of the publisher's link, until stop_using(). NULL: out of memory. */
+static struct cached_link *start_using(struct interop_importer *importer, uint64_t publisher)
 {
-    struct cached_link *made = calloc(1, sizeof *made);
-    if (!made)
-        return error_no_memory(error);
-    int status =
-        link_open(&importer->settings, descriptor->reply_topic, timeout_ms, &made->link, error);
-    if (status == 0 && made->link->instance != descriptor->key.publisher)
-        status = error_set(error, -ESTALE, "the export is from an earlier publisher named '%s'",
-                           descriptor->reply_topic);
-    if (status == 0)
-        *cached = made;
-    else
-        forget(&made);
-    return status;
-}
-
-static int find_link(struct interop_importer *importer, const struct interop_descriptor *descriptor,
-                     uint32_t timeout_ms, struct link **link, struct interop_error *error)
-{
+    pthread_mutex_lock(&importer->mutex);
     struct cached_link **place = &importer->links;
-    while (*place && (*place)->link->instance != descriptor->key.publisher)
+    while (*place && (*place)->publisher != publisher)
         place = &(*place)->next;
     struct cached_link *cached = *place;
-    if (cached)
+    if (cached) {
         *place = cached->next;
-    const int status = cached ? 0 : connect_to(importer, descriptor, timeout_ms, &cached, error);
-    if (status != 0)
-        return status;
-    cached->next = importer->links;
-    importer->links = cached;
-    *link = cached->link;
-    return 0;
+    } else if ((cached = calloc(1, sizeof *cached))) {
+        cached->publisher = publisher;
+        pthread_mutex_init(&cached->owner, NULL);
+    }
+    if (cached) {
+        cached->users++;
+        cached->next = importer->links;
+        importer->links = cached;
+    }
+    pthread_mutex_unlock(&importer->mutex);
+    return cached;
+}
+
+static void stop_using(struct interop_importer *importer, struct cached_link *cached)
+{
+    pthread_mutex_lock(&importer->mutex);
+    cached->users--;
+    struct cached_link *evicted = trim(importer);
+    pthread_mutex_unlock(&importer->mutex);
+    forget_all(evicted);
+}
+
+/* On failure `link` may be set too, to one that the caller must release. */
+static int connect_to(const struct interop_importer *importer,
+                      const struct interop_descriptor *descriptor, uint32_t timeout_ms,
+                      struct link **link, struct interop_error *error)
+{
+    const int status =
+        link_open(&importer->settings, descriptor->reply_topic, timeout_ms, link, error);
+    if (status == 0 && (*link)->instance != descriptor->key.publisher)
+        return error_set(error, -ESTALE, "the export is from an earlier publisher named '%s'",
+                         descriptor->reply_topic);
+    return status;
 }
 
 /* Sets `buffer` if this very export is in hand. */
@@ -216,6 +240,26 @@ static int import_over(const struct interop_importer *importer, struct link *lin
     return status;
 }
 
+static int import_as_owner(const struct interop_importer *importer, struct cached_link *cached,
+                           const struct interop_descriptor *descriptor, uint32_t timeout_ms,
+                           struct interop_buffer **buffer, struct interop_error *error)
+{
+    pthread_mutex_lock(&cached->owner);
+    struct link *link = cached->link;
+    const int connected = link ? 0 : connect_to(importer, descriptor, timeout_ms, &link, error);
+    int status = connected;
+    if (connected == 0) {
+        cached->link = link;
+        status = import_over(importer, link, descriptor, timeout_ms, buffer, error);
+    }
+    pthread_mutex_unlock(&cached->owner);
+    if (connected == 0)
+        retired_sweep(&link->retired);
+    else
+        link_release(link);
+    return status;
+}
+
 int interop_importer_import(struct interop_importer *importer, const void *bytes, size_t size,
                             uint32_t timeout_ms, struct interop_buffer **buffer,
                             struct interop_error *error)
@@ -224,18 +268,21 @@ int interop_importer_import(struct interop_importer *importer, const void *bytes
         return error_set(error, -EINVAL, "the importer or the place for the buffer is NULL");
     *buffer = NULL;
     struct interop_descriptor descriptor = {.struct_size = sizeof descriptor};
-    struct link *link = NULL;
     int status = interop_descriptor_decode(bytes, size, &descriptor, error);
     if (status != 0)
         return status;
-    timeout_ms = timeout_ms ? timeout_ms : importer->timeout_ms;
-    pthread_mutex_lock(&importer->mutex);
-    status = find_link(importer, &descriptor, timeout_ms, &link, error);
-    if (status == 0)
-        status = import_over(importer, link, &descriptor, timeout_ms, buffer, error);
-    trim(importer);
-    pthread_mutex_unlock(&importer->mutex);
+    struct cached_link *cached = start_using(importer, descriptor.key.publisher);
+    if (!cached)
+        return error_no_memory(error);
+    status = import_as_owner(importer, cached, &descriptor,
+                             timeout_ms ? timeout_ms : importer->timeout_ms, buffer, error);
+    stop_using(importer, cached);
     return status;
+}
+
+static int has_no_link(struct interop_error *error)
+{
+    return error_set(error, -ENOENT, "the importer has no connection");
 }
 
 int interop_importer_route(struct interop_importer *importer, struct interop_share_route *route,
@@ -244,9 +291,16 @@ int interop_importer_route(struct interop_importer *importer, struct interop_sha
     if (!importer)
         return error_set(error, -EINVAL, "the importer is NULL");
     pthread_mutex_lock(&importer->mutex);
-    const int status = importer->links
-                           ? link_describe(importer->links->link, route, error)
-                           : error_set(error, -ENOENT, "the importer has no connection");
+    struct cached_link *cached = importer->links;
+    if (cached)
+        cached->users++;
     pthread_mutex_unlock(&importer->mutex);
+    if (!cached)
+        return has_no_link(error);
+    pthread_mutex_lock(&cached->owner);
+    const int status =
+        cached->link ? link_describe(cached->link, route, error) : has_no_link(error);
+    pthread_mutex_unlock(&cached->owner);
+    stop_using(importer, cached);
     return status;
 }

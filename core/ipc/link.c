@@ -225,6 +225,7 @@ static void destroy(struct link *link)
         link->settings.control.close(link->settings.control.context, link->connection);
     free_loans(link);
     mappings_trim(link, 0);
+    retired_sweep(&link->retired);
     segment_unmap(&link->host, &link->staging);
     segment_unmap(&link->home.shared, &link->pool);
     if (link->board_locked)

@@ -9,6 +9,7 @@
 
 #include "ipc/buffer.h"
 #include "ipc/protocol.h"
+#include "ipc/retired.h"
 
 #define DEFAULT_CACHE_SIZE 16
 
@@ -65,6 +66,8 @@ struct link {
     struct mapping staging;
     uint32_t last_id;
     uint64_t dropped;
+
+    struct retired retired; /* whoever takes a loan sweeps it afterwards, with no lock held */
 
     pthread_t watcher;
     struct lifeline lifeline;
@@ -138,7 +141,7 @@ uint32_t loans_in_use(struct link *link);
 /* With `may_ask` false, fails with -EWOULDBLOCK where the publisher's help would be needed. */
 int mappings_find(struct link *link, const struct notice *notice, bool may_ask, uint32_t timeout_ms,
                   const struct mapping **mapping, struct interop_error *error);
-/* Unmaps the least recently used that are idle, until at most `keep` are left. */
+/* Retires the least recently used that are idle, until at most `keep` are left. */
 void mappings_trim(struct link *link, uint32_t keep);
 
 #endif

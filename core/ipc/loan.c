@@ -95,7 +95,7 @@ static int map_staging(struct link *link, const struct parcel *answer, uint64_t 
         return error_set(error, -EPROTO, "the publisher's copy lies outside its memory");
     if (link->staging.address && segment_equal(&copy->segment, &link->staging.segment))
         return 0;
-    segment_unmap(&link->host, &link->staging);
+    retire_mapping(&link->retired, &link->host, &link->staging);
     return segment_map(&link->host, &copy->segment, answer->fds[0], &link->staging, error);
 }
 
@@ -109,7 +109,7 @@ static int fetch(struct link *link, struct loan *loan, const struct interop_key 
         status = map_staging(link, &answer, size, error);
     parcel_close_fds(&answer);
     if (status == 0 && (!loan->landing.memory || loan->landing.frame_size < size)) {
-        pool_destroy(&loan->landing);
+        retire_pool(&link->retired, &loan->landing);
         status = pool_create(&loan->landing, link_memory(link), size, 1, 0, error);
     }
     if (status != 0)

@@ -23,7 +23,7 @@ void mappings_trim(struct link *link, uint32_t keep)
             continue;
         }
         *place = cached->next;
-        segment_unmap(&link->home.shared, &cached->mapping);
+        retire_mapping(&link->retired, &link->home.shared, &cached->mapping);
         free(cached);
     }
 }
@@ -51,13 +51,17 @@ static int map_by_fd(struct link *link, const struct notice *notice, uint32_t ti
     return status;
 }
 
-static int map_by_handle(struct link *link, const struct notice *notice, struct mapping *mapping,
-                         struct interop_error *error)
+static int map_by_handle(struct link *link, const struct notice *notice, uint32_t timeout_ms,
+                         struct mapping *mapping, struct interop_error *error)
 {
     if (segment_map(&link->home.shared, &notice->segment, -1, mapping, NULL) == 0)
         return 0;
-    /* A driver may refuse an allocation that took the place of one that we still have open. */
+    /*
+     * A driver may refuse an allocation that took the place of one that we still have open, so
+     * this is the one free that cannot be put off.
+     */
     mappings_trim(link, 0);
+    retired_drain(&link->retired, timeout_ms);
     return segment_map(&link->home.shared, &notice->segment, -1, mapping, error);
 }
 
@@ -70,7 +74,7 @@ static int map_new(struct link *link, const struct notice *notice, uint32_t time
         return error_no_memory(error);
     const int status = notice->segment.kind == INTEROP_SEGMENT_FD
                            ? map_by_fd(link, notice, timeout_ms, &made->mapping, error)
-                           : map_by_handle(link, notice, &made->mapping, error);
+                           : map_by_handle(link, notice, timeout_ms, &made->mapping, error);
     if (status == 0)
         *cached = made;
     else

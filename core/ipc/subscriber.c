@@ -213,6 +213,7 @@ static int take(struct interop_subscriber *subscriber, uint32_t timeout_ms,
         status = loan_take(link, notice, size,
                            (uint32_t)max_u64(timeout_ms, INTEROP_DEFAULT_ACQUIRE_TIMEOUT_MS), &loan,
                            error);
+    retired_sweep(&link->retired);
     subscriber->claimed = status == -ETIMEDOUT;
     if (status == 0 && buffer_check_content(&loan->buffer, NULL) == 0) {
         *buffer = &loan->buffer;

@@ -144,8 +144,10 @@ START_TEST(memory_that_cannot_be_exported_is_copied_into_the_pool)
     ck_assert(!interop_publisher_can_export(publisher, host, sizeof host, &error));
     const struct ticket ticket = export_own(pointer_address(host), "host", 4);
     ck_assert_uint_eq(interop_publisher_free_slots(publisher), 1);
+    assert_soon(releases == 1);
+    memset(host, 0, sizeof host);
     expect_frame(import(importer, &ticket), 4);
-    assert_soon(releases == 1 && interop_publisher_free_slots(publisher) == 2);
+    assert_soon(interop_publisher_free_slots(publisher) == 2);
 }
 END_TEST
 
@@ -374,6 +376,102 @@ START_TEST(the_cache_is_bounded_and_spares_what_is_in_hand)
 }
 END_TEST
 
+static const struct interop_share_ops *true_share;
+static _Atomic bool stall_unmap;
+static _Atomic bool unmap_is_stalled;
+
+static void unmap_slowly(void *memory, void *mapping)
+{
+    if (atomic_exchange(&stall_unmap, false)) {
+        unmap_is_stalled = true;
+        assert_soon(!unmap_is_stalled);
+    }
+    true_share->unmap(memory, mapping);
+}
+
+static void *import_and_release(void *ticket)
+{
+    must(try_import(ticket, 0));
+    return NULL;
+}
+
+/* The second import evicts the first one's mapping, or with a second publisher, its connection. */
+START_TEST(an_eviction_that_is_slow_holds_up_no_other_import)
+{
+    static struct interop_share_ops slow;
+    struct interop_publisher *earlier = NULL;
+    struct pool own[2];
+    pthread_t thread;
+    start(NULL, IMPORTER(.cache_size = 1));
+    true_share = far.memory.plugin->descriptor.share;
+    slow = *true_share;
+    slow.unmap = unmap_slowly;
+    ((struct plugin *)far.memory.plugin)->descriptor.share = &slow;
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        must(pool_create(&own[i], &near.memory, FRAME_SIZE, 1, 0, &error));
+    struct ticket evicting = export_own(pool_frame(&own[0], 0), NULL, 1);
+    must(try_import(&evicting, 0));
+    assert_soon(releases == 1);
+    if (_i) {
+        earlier = publisher;
+        must(side_publish(&near, PUBLISHER(.name = "second"), &publisher));
+    }
+    evicting = export_own(pool_frame(&own[1], 0), NULL, 2);
+    const struct ticket other = export_frame(3, 1);
+    stall_unmap = true;
+    must(pthread_create(&thread, NULL, import_and_release, &evicting));
+    assert_soon(unmap_is_stalled);
+    expect_frame(import(importer, &other), 3);
+    unmap_is_stalled = false;
+    pthread_join(thread, NULL);
+    assert_soon(releases == 2);
+    interop_publisher_destroy(earlier);
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        pool_destroy(&own[i]);
+}
+END_TEST
+
+static void *import_many(void *tickets)
+{
+    for (int i = 0; i < 200; i++) {
+        struct interop_share_route route = {.struct_size = sizeof route};
+        must(try_import((const struct ticket *)tickets + i % 4, 0));
+        const int status = interop_importer_route(importer, &route, &error);
+        must(status == 0 ? !route.zero_copy : status);
+    }
+    return NULL;
+}
+
+/* With room for one connection and one mapping, nearly every import evicts. */
+START_TEST(threads_share_an_importer_whose_cache_is_too_small)
+{
+    struct interop_publisher *publishers[2];
+    struct ticket tickets[4];
+    struct pool own[COUNT_OF(tickets)];
+    pthread_t threads[3];
+    start(NULL, IMPORTER(.cache_size = 1));
+    publishers[0] = publisher;
+    must(side_publish(&near, PUBLISHER(.name = "second"), &publishers[1]));
+    for (size_t i = 0; i < COUNT_OF(tickets); i++) {
+        struct interop_buffer *buffer = NULL;
+        publisher = publishers[i / 2];
+        interop_publisher_set_export_ttl(publisher, 10 * PATIENCE_MS);
+        must(pool_create(&own[i], &near.memory, FRAME_SIZE, 1, 0, &error));
+        const struct interop_wrap wrap = {sizeof wrap, address_pointer(pool_frame(&own[i], 0)),
+                                          .tensor = frame_tensor(i), .stream = INTEROP_NO_STREAM};
+        must(interop_publisher_wrap(publisher, &wrap, &buffer, &error));
+        tickets[i] = export(buffer, UINT32_MAX);
+    }
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        must(pthread_create(&threads[i], NULL, import_many, tickets));
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_join(threads[i], NULL);
+    interop_publisher_destroy(publishers[0]);
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        pool_destroy(&own[i]);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("export");
@@ -392,5 +490,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_queued_frame_that_went_with_its_publisher_is_no_orderly_end);
     tcase_add_test(tests, an_eager_import_of_an_altered_descriptor_is_not_confirmed);
     tcase_add_test(tests, the_cache_is_bounded_and_spares_what_is_in_hand);
+    tcase_add_loop_test(tests, an_eviction_that_is_slow_holds_up_no_other_import, 0, 2);
+    tcase_add_test(tests, threads_share_an_importer_whose_cache_is_too_small);
     return suite;
 }
