@@ -13,4 +13,5 @@ libcore_la_SOURCES += \
 	core/base/sized.c core/base/sized.h \
 	core/base/text.c core/base/text.h \
 	core/base/thread.c core/base/thread.h \
-	core/base/unforked.c core/base/unforked.h
+	core/base/unforked.c core/base/unforked.h \
+	core/base/wakeup.c core/base/wakeup.h

@@ -5,13 +5,13 @@
 #include "base/error.h"
 #include "base/patience.h"
 #include "base/thread.h"
+#include "ipc/bell.h"
 #include "ipc/control.h"
 #include "ipc/sealed.h"
 
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 /* ---- The watcher ---- */
@@ -87,7 +87,7 @@ static void *watch(void *context)
     struct link *link = context;
     const struct interop_control_ops *control = &link->settings.control;
     struct pollfd watches[] = {
-        {.fd = link->stop, .events = POLLIN},
+        {.fd = link->stop.fd, .events = POLLIN},
         {.fd = control->poll_fd(control->context, link->connection), .events = POLLIN},
     };
     struct interop_error why;
@@ -217,7 +217,7 @@ static void destroy(struct link *link)
         return;
     }
     if (link->watching) {
-        eventfd_write(link->stop, 1);
+        wakeup_signal(&link->stop);
         pthread_join(link->watcher, NULL);
     }
     /* First, since the driver may take long over the rest. */
@@ -236,7 +236,7 @@ static void destroy(struct link *link)
     sealed_unmap(link->post, sizeof *link->post);
     close_if_open(link->bell);
     close_if_open(link->bell_pull);
-    close_if_open(link->stop);
+    wakeup_close(&link->stop);
     memory_close(&link->home.shared.memory);
     pthread_cond_destroy(&link->answered);
     pthread_mutex_destroy(&link->mutex);
@@ -252,11 +252,10 @@ void link_release(struct link *link)
 static int connect_and_watch(struct link *link, const char *name, struct interop_error *error)
 {
     const struct interop_control_ops *control = &link->settings.control;
-    link->stop = eventfd(0, EFD_CLOEXEC);
-    if (link->stop < 0)
-        return error_from_errno(error, "cannot create an eventfd");
-    int status =
-        CALL_HOOK(error, control, connect, control->context, name, &link->connection, &link->user);
+    int status = wakeup_open(&link->stop, error);
+    if (status == 0)
+        status = CALL_HOOK(error, control, connect, control->context, name, &link->connection,
+                           &link->user);
     if (status == 0)
         status = thread_start(&link->watcher, "interop-link", watch, link, error);
     link->watching = status == 0;
@@ -272,7 +271,8 @@ int link_open(const struct link_settings *settings, const char *name, uint32_t t
     made->home.recycle = loan_recycle;
     made->home.is_void = loan_is_void;
     made->settings = *settings;
-    made->bell = made->bell_pull = made->stop = -1;
+    made->bell = made->bell_pull = -1;
+    made->stop = WAKEUP_CLOSED;
     made->references = 1;
     memory_open_host(&made->host.memory, settings->runtime);
     pthread_mutex_init(&made->mutex, NULL);

@@ -7,6 +7,7 @@
 #ifndef CORE_IPC_LINK_H
 #define CORE_IPC_LINK_H
 
+#include "base/wakeup.h"
 #include "ipc/buffer.h"
 #include "ipc/protocol.h"
 #include "ipc/retired.h"
@@ -73,7 +74,7 @@ struct link {
     struct lifeline lifeline;
     const _Atomic uint32_t *_Atomic publisher_life; /* set once the route is zero-copy */
     bool watching;
-    int stop;
+    struct wakeup stop;
     _Atomic bool lost;
     _Atomic uint32_t in_hand;
     _Atomic uint32_t references;

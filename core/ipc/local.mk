@@ -3,7 +3,9 @@ pkginclude_HEADERS += core/include/interop/buffer.h core/include/interop/control
 	core/include/interop/plugin_share.h core/include/interop/share.h core/include/interop/tensor.h
 libcore_la_SOURCES += \
 	core/ipc/access.c \
+	core/ipc/bell.c core/ipc/bell.h \
 	core/ipc/buffer.c core/ipc/buffer.h \
+	core/ipc/census.c \
 	core/ipc/control.c core/ipc/control.h \
 	core/ipc/control_in_process.c \
 	core/ipc/control_socket.c \

@@ -7,7 +7,6 @@
 #include "ipc/tensor.h"
 
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 _Static_assert(sizeof(struct message) <= INTEROP_CONTROL_MAX_SIZE, "a message must fit");
@@ -83,10 +82,4 @@ int route_check(const struct interop_share_route *route, struct interop_error *e
     if (!route || route->struct_size < sizeof *route)
         return error_set(error, -EINVAL, "the route is NULL, or its struct_size is not set");
     return 0;
-}
-
-void bell_ring(int pull)
-{
-    /* If it is full, it is ringing already. */
-    (void)send(pull, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }

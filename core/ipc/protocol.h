@@ -154,7 +154,4 @@ int name_check(const char *name, struct interop_error *error);
 /* The same for the place where a caller wants a route. */
 int route_check(const struct interop_share_route *route, struct interop_error *error);
 
-/* Makes the other end of a peer's bell readable. It never waits. */
-void bell_ring(int pull);
-
 #endif

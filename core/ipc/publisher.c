@@ -8,6 +8,7 @@
 #include "base/sized.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "ipc/bell.h"
 #include "ipc/control.h"
 #include "ipc/ledger.h"
 #include "ipc/sealed.h"
@@ -16,7 +17,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 #define DEFAULT_SLOTS 8
@@ -50,8 +50,7 @@ static void free_publisher(struct interop_publisher *publisher)
     sealed_unmap(publisher->board, sizeof *publisher->board);
     if (publisher->board_fd >= 0)
         close(publisher->board_fd);
-    if (publisher->server_wake >= 0)
-        close(publisher->server_wake);
+    wakeup_close(&publisher->server_wakeup);
     pool_destroy(&publisher->reads);
     pool_destroy(&publisher->pool);
     memory_close(&publisher->home.shared.memory);
@@ -195,10 +194,9 @@ static int make_fences(struct interop_publisher *publisher, struct interop_error
 static int start_serving(struct interop_publisher *publisher, struct interop_error *error)
 {
     const struct interop_control_ops *control = &publisher->control;
-    publisher->server_wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (publisher->server_wake < 0)
-        return error_from_errno(error, "cannot create an eventfd");
-    int status = CALL_HOOK(error, control, listen, control->context, publisher->name,
+    int status = wakeup_open(&publisher->server_wakeup, error);
+    if (status == 0)
+        status = CALL_HOOK(error, control, listen, control->context, publisher->name,
                            publisher->allowed_user_count ? INTEROP_LISTEN_OTHER_USERS : 0,
                            &publisher->listener);
     if (status == 0)
@@ -217,7 +215,8 @@ static struct interop_publisher *new_publisher(struct interop_runtime *runtime)
     if (!publisher)
         return NULL;
     publisher->home.recycle = recycle;
-    publisher->board_fd = publisher->server_wake = -1;
+    publisher->board_fd = -1;
+    publisher->server_wakeup = WAKEUP_CLOSED;
     publisher->references = 1;
     publisher->ttl_ms = INTEROP_DEFAULT_EXPORT_TTL_MS;
     memory_open_host(&publisher->host.memory, runtime);
@@ -278,7 +277,7 @@ static void end(struct interop_publisher *publisher)
     }
     ledger_announce(publisher);
     if (publisher->server_started)
-        eventfd_write(publisher->server_wake, 1);
+        wakeup_signal(&publisher->server_wakeup);
 }
 
 static bool is_dispensable(struct interop_publisher *publisher, void *unused)

@@ -9,6 +9,7 @@
 #ifndef CORE_IPC_PUBLISHER_H
 #define CORE_IPC_PUBLISHER_H
 
+#include "base/wakeup.h"
 #include "ipc/buffer.h"
 #include "ipc/protocol.h"
 
@@ -106,7 +107,7 @@ struct interop_publisher {
     pthread_t steward;
     bool server_started;
     bool steward_started;
-    int server_wake;
+    struct wakeup server_wakeup;
     struct lifeline lifeline; /* the server's */
 
     pthread_mutex_t mutex;  /* guards the rest, and the entries and peers */

@@ -11,7 +11,6 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 /* A listener that fails, for lack of descriptors say, stays readable. */
@@ -249,7 +248,7 @@ static nfds_t list_watches(struct interop_publisher *publisher, struct pollfd *w
     const nfds_t count = publisher->stopping ? 0 : WATCH_PEERS + publisher->seats_used;
     for (nfds_t i = 0; i < count; i++)
         watches[i] = (struct pollfd){.fd = -1, .events = POLLIN};
-    watches[WATCH_WAKE].fd = publisher->server_wake;
+    watches[WATCH_WAKE].fd = publisher->server_wakeup.fd;
     if (publisher->listener && !paused)
         watches[WATCH_LISTENER].fd = control->poll_fd(control->context, publisher->listener);
     for (uint32_t seat = 0; seat < publisher->seats_used; seat++) {
@@ -274,11 +273,10 @@ void *server_run(void *context)
     lifeline_hold(&publisher->lifeline);
     lifeline_attach(&publisher->lifeline, &publisher->board->publisher_life);
     while ((count = list_watches(publisher, watches, accept_at_ns, &deadline_ns)) > 0) {
-        eventfd_t wakes;
         if (poll(watches, count, clock_remaining_ms(deadline_ns)) < 0)
             continue;
         if (watches[WATCH_WAKE].revents)
-            eventfd_read(publisher->server_wake, &wakes);
+            wakeup_clear(&publisher->server_wakeup);
         for (nfds_t i = WATCH_PEERS; i < count; i++) {
             struct peer *peer = publisher->peers[i - WATCH_PEERS];
             if (peer && (watches[i].revents ? !listen_to(publisher, peer)

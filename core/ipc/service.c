@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "base/text.h"
+#include "ipc/bell.h"
 #include "ipc/control.h"
 #include "ipc/publisher.h"
 #include "ipc/sealed.h"
@@ -10,7 +11,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 void peer_answer(const struct interop_publisher *publisher, void *connection,
@@ -103,16 +103,13 @@ static void offer_zero_copy(const struct interop_publisher *publisher, const str
         text_format(answer->message.text, sizeof answer->message.text, "%s", obstacle);
 }
 
-static int make_bell(struct peer *peer, struct parcel *answer, struct interop_error *error)
+static int attach_bell(struct peer *peer, struct parcel *answer, struct interop_error *error)
 {
-    int pair[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, pair) != 0)
-        return error_from_errno(error, "the publisher cannot create a socket pair");
-    /* Nothing is read at this end, so nothing may pile up there. */
-    shutdown(pair[1], SHUT_RD);
-    answer->fds[answer->fd_count++] = pair[0];
-    peer->bell_pull = pair[1];
-    return attach_copy(answer, pair[1], error);
+    const int status = bell_create(&answer->fds[answer->fd_count], &peer->bell_pull, error);
+    if (status != 0)
+        return status;
+    answer->fd_count++;
+    return attach_copy(answer, peer->bell_pull, error);
 }
 
 static void state_terms(const struct interop_publisher *publisher, struct message *answer)
@@ -133,7 +130,7 @@ static int welcome(struct interop_publisher *publisher, struct peer *peer,
     if (status != 0)
         return status;
     answer->fd_count++;
-    status = make_bell(peer, answer, error);
+    status = attach_bell(peer, answer, error);
     if (status != 0) {
         sealed_unmap(post, sizeof *peer->post);
         return status;

@@ -4,12 +4,12 @@
 #include "base/macros.h"
 #include "base/patience.h"
 #include "base/sized.h"
+#include "ipc/bell.h"
 #include "ipc/control.h"
 #include "ipc/link.h"
 
 #include <poll.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 
 #define DEFAULT_MAX_LEASES 2
 #define RECONNECT_NS (5 * NS_PER_MS)
@@ -131,8 +131,7 @@ static bool is_over(const struct link *link)
 static bool arm(const struct interop_subscriber *subscriber)
 {
     const struct link *link = subscriber->link;
-    char rings[64];
-    (void)recv(link->bell, rings, sizeof rings, MSG_DONTWAIT);
+    bell_silence(link->bell);
     atomic_store(&link->post->sleeping, 1);
     return !has_frame(subscriber) && !is_over(link);
 }
