@@ -101,7 +101,7 @@ int interop_buffer_read(struct interop_buffer *buffer, const char *memory, void 
 
 void *interop_access_pointer(const struct interop_access *access)
 {
-    return address_pointer(access->address);
+    return access ? address_pointer(access->address) : NULL;
 }
 
 static int finish_default_stream(const struct memory *memory, struct interop_error *error)

@@ -56,17 +56,17 @@ void interop_buffer_release(struct interop_buffer *buffer)
 
 const char *interop_buffer_memory(const struct interop_buffer *buffer)
 {
-    return buffer->home->shared.memory.id;
+    return buffer ? buffer->home->shared.memory.id : NULL;
 }
 
 uint64_t interop_buffer_size(const struct interop_buffer *buffer)
 {
-    return buffer->size;
+    return buffer ? buffer->size : 0;
 }
 
 const struct interop_tensor *interop_buffer_tensor(const struct interop_buffer *buffer)
 {
-    return &buffer->tensor;
+    return buffer ? &buffer->tensor : NULL;
 }
 
 int interop_buffer_describe(struct interop_buffer *buffer, const struct interop_tensor *tensor,

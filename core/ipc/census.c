@@ -2,6 +2,7 @@
 /* What the application can ask a publisher about its peers and its pool. */
 #include "base/error.h"
 #include "ipc/ledger.h"
+#include "ipc/route.h"
 
 #include <string.h>
 
@@ -27,34 +28,33 @@ int interop_publisher_await_subscribers(struct interop_publisher *publisher, uin
                             publisher->name, count, timeout_ms);
 }
 
-int interop_publisher_route(struct interop_publisher *publisher, uint32_t index,
-                            struct interop_share_route *route, struct interop_error *error)
+int interop_publisher_get_route(struct interop_publisher *publisher, uint32_t index,
+                                struct interop_share_route *route, struct interop_error *error)
 {
     if (!publisher)
         return error_set(error, -EINVAL, "the publisher is NULL");
-    int status = route_check(route, error);
-    if (status != 0)
-        return status;
+    struct interop_share_route facts = {0};
     pthread_mutex_lock(&publisher->mutex);
     struct peer *peer = next_ready_peer(publisher, 0);
     for (uint32_t i = 0; peer && i < index; i++)
         peer = next_ready_peer(publisher, peer->seat + 1);
     if (peer) {
         ledger_collect_from(publisher, peer);
-        route->zero_copy = peer->zero_copy;
-        route->user = peer->user;
-        route->leases = peer->lease_count;
-        route->dropped = peer->dropped;
-        memcpy(route->reason, peer->reason, sizeof route->reason);
-    } else {
-        status = error_set(error, -ENOENT, "the publisher has no peer %u", index);
+        facts.zero_copy = peer->zero_copy;
+        facts.user = peer->user;
+        facts.leases = peer->lease_count;
+        facts.dropped = peer->dropped;
+        memcpy(facts.reason, peer->reason, sizeof facts.reason);
     }
     pthread_mutex_unlock(&publisher->mutex);
-    return status;
+    return peer ? route_fill(route, &facts, error)
+                : error_set(error, -ENOENT, "the publisher has no peer %u", index);
 }
 
 uint32_t interop_publisher_free_slots(struct interop_publisher *publisher)
 {
+    if (!publisher)
+        return 0;
     uint32_t count = 0;
     pthread_mutex_lock(&publisher->mutex);
     ledger_collect(publisher);

@@ -7,16 +7,14 @@
 
 #include <string.h>
 
-bool interop_publisher_can_export(struct interop_publisher *publisher, const void *pointer,
-                                  uint64_t size, struct interop_error *why)
+int interop_publisher_check_in_place(struct interop_publisher *publisher, const void *pointer,
+                                     uint64_t size, struct interop_error *error)
 {
     struct place place;
-    if (!publisher || !pointer || size == 0) {
-        error_write(why, -EINVAL, 0, "the publisher is NULL, or the range is empty");
-        return false;
-    }
+    if (!publisher || !pointer || size == 0)
+        return error_set(error, -EINVAL, "the publisher is NULL, or the range is empty");
     return segment_locate(&publisher->home.shared, NULL, pointer_address(pointer), size, &place,
-                          why) == 0;
+                          error);
 }
 
 static int encode(const struct interop_publisher *publisher, const struct entry *entry,
@@ -63,6 +61,8 @@ int interop_publisher_export(struct interop_publisher *publisher, struct interop
 
 void interop_publisher_set_export_ttl(struct interop_publisher *publisher, uint32_t ttl_ms)
 {
+    if (!publisher)
+        return;
     pthread_mutex_lock(&publisher->mutex);
     publisher->ttl_ms = ttl_ms ? ttl_ms : INTEROP_DEFAULT_EXPORT_TTL_MS;
     pthread_cond_signal(&publisher->chores);
@@ -71,6 +71,8 @@ void interop_publisher_set_export_ttl(struct interop_publisher *publisher, uint3
 
 uint32_t interop_publisher_evict(struct interop_publisher *publisher, uint32_t age_ms)
 {
+    if (!publisher)
+        return 0;
     pthread_mutex_lock(&publisher->mutex);
     const uint32_t evicted = ledger_evict(publisher, age_ms, NULL);
     pthread_mutex_unlock(&publisher->mutex);
@@ -79,6 +81,8 @@ uint32_t interop_publisher_evict(struct interop_publisher *publisher, uint32_t a
 
 uint32_t interop_publisher_pending_exports(struct interop_publisher *publisher)
 {
+    if (!publisher)
+        return 0;
     pthread_mutex_lock(&publisher->mutex);
     ledger_collect(publisher);
     const uint32_t pending = ledger_pending_exports(publisher);
@@ -89,6 +93,8 @@ uint32_t interop_publisher_pending_exports(struct interop_publisher *publisher)
 void interop_publisher_on_pending(struct interop_publisher *publisher,
                                   interop_pending_function *callback, void *context)
 {
+    if (!publisher)
+        return;
     pthread_mutex_lock(&publisher->mutex);
     publisher->on_pending = callback;
     publisher->on_pending_context = context;

@@ -17,8 +17,7 @@
 /* The writes to one buffer are numbered, and only one is ever pending. 0 stands for none. */
 struct write_fence {
     _Atomic uint32_t written;
-    _Atomic uint32_t
-        abandoned; /* the write that a survivor has released in a dead writer's place */
+    _Atomic uint32_t abandoned; /* the write that a survivor has released for a dead writer */
 };
 
 /* The reads of one buffer by one process. Each stream that is still reading takes a lane. */

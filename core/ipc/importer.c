@@ -285,8 +285,8 @@ static int has_no_link(struct interop_error *error)
     return error_set(error, -ENOENT, "the importer has no connection");
 }
 
-int interop_importer_route(struct interop_importer *importer, struct interop_share_route *route,
-                           struct interop_error *error)
+int interop_importer_get_route(struct interop_importer *importer, struct interop_share_route *route,
+                               struct interop_error *error)
 {
     if (!importer)
         return error_set(error, -EINVAL, "the importer is NULL");

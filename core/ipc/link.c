@@ -7,6 +7,7 @@
 #include "base/thread.h"
 #include "ipc/bell.h"
 #include "ipc/control.h"
+#include "ipc/route.h"
 #include "ipc/sealed.h"
 
 #include <poll.h>
@@ -277,9 +278,7 @@ int link_open(const struct link_settings *settings, const char *name, uint32_t t
     memory_open_host(&made->host.memory, settings->runtime);
     pthread_mutex_init(&made->mutex, NULL);
     condition_init(&made->answered);
-    /*
-     * A wrong id is reported at once, and a slow driver starts before the publisher waits for us.
-     */
+    /* A wrong id is reported at once, and a slow driver starts before the publisher waits. */
     int status = settings->memory ? shared_memory_open(&made->home.shared, settings->runtime,
                                                        settings->memory, error)
                                   : 0;
@@ -296,13 +295,10 @@ int link_open(const struct link_settings *settings, const char *name, uint32_t t
 
 int link_describe(struct link *link, struct interop_share_route *route, struct interop_error *error)
 {
-    const int status = route_check(route, error);
-    if (status != 0)
-        return status;
-    route->zero_copy = link->zero_copy;
-    route->user = link->user;
-    route->leases = loans_in_use(link);
-    route->dropped = link->dropped;
-    memcpy(route->reason, link->reason, sizeof route->reason);
-    return 0;
+    struct interop_share_route facts = {.zero_copy = link->zero_copy,
+                                        .user = link->user,
+                                        .leases = loans_in_use(link),
+                                        .dropped = link->dropped};
+    memcpy(facts.reason, link->reason, sizeof facts.reason);
+    return route_fill(route, &facts, error);
 }

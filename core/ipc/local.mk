@@ -25,6 +25,7 @@ libcore_la_SOURCES += \
 	core/ipc/publish.c core/ipc/publish.h \
 	core/ipc/publisher.c core/ipc/publisher.h \
 	core/ipc/retired.c core/ipc/retired.h \
+	core/ipc/route.h \
 	core/ipc/sealed.c core/ipc/sealed.h \
 	core/ipc/segment.c core/ipc/segment.h \
 	core/ipc/server.c \

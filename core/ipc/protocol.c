@@ -76,10 +76,3 @@ int name_check(const char *name, struct interop_error *error)
                          INTEROP_MAX_NAME);
     return 0;
 }
-
-int route_check(const struct interop_share_route *route, struct interop_error *error)
-{
-    if (!route || route->struct_size < sizeof *route)
-        return error_set(error, -EINVAL, "the route is NULL, or its struct_size is not set");
-    return 0;
-}

@@ -15,18 +15,17 @@
 #include <stdalign.h>
 
 #define PROTOCOL_VERSION 1
-#define MOST_ENTRIES (INTEROP_MAX_SLOTS + INTEROP_MAX_WRAPPED)
+#define MOST_ENTRIES (INTEROP_PUBLISHER_MAX_DEPTH + INTEROP_MAX_WRAPPED)
 /* Never promised to newest-only subscribers: the frame that waits for them, and the next. */
 #define SPARE_SLOTS 2
-#define MOST_PROMISED (INTEROP_MAX_SLOTS - SPARE_SLOTS)
+#define MOST_PROMISED (INTEROP_PUBLISHER_MAX_DEPTH - SPARE_SLOTS)
 #define PROBE_SIZE 16384U
 /* How long a thread with nothing to do sleeps before it looks again. */
 #define IDLE_WAIT_MS 60000
 #define REASON_SIZE sizeof((struct interop_share_route){0}.reason)
 
-#define NOTICE_REPORT                                                                              \
-    0x1U /* send RELEASED: somebody waits for it, even if the producer is idle                     \
-          */
+/* Send RELEASED: somebody waits for it, even if the publisher is idle. */
+#define NOTICE_REPORT 0x1U
 
 /* One buffer, as it is lent. */
 struct notice {
@@ -64,7 +63,7 @@ struct post {
     alignas(CACHE_LINE) _Atomic uint32_t wants_releases; /* the publisher sleeps: send RELEASED */
     _Atomic uint32_t subscriber_life;
     _Atomic uint32_t closed; /* set before wrapped memory goes back to its owner */
-    /* Lossless frames. It cannot overflow, since each one in it holds an entry. */
+    /* Frames in order. It cannot overflow, since each one in it holds an entry. */
     alignas(CACHE_LINE) _Atomic uint64_t ring[MOST_ENTRIES];
     struct lease_cell cells[MOST_ENTRIES];
     struct {
@@ -106,7 +105,7 @@ enum welcome_fd {
 };
 
 enum role {
-    ROLE_LOSSLESS = INTEROP_DELIVERY_IN_ORDER,
+    ROLE_IN_ORDER = INTEROP_DELIVERY_IN_ORDER,
     ROLE_NEWEST = INTEROP_DELIVERY_NEWEST_ONLY,
     ROLE_IMPORTER,
 };
@@ -151,7 +150,5 @@ void parcel_close_fds(struct parcel *parcel);
 int policy_check(enum interop_share_policy policy, struct interop_error *error);
 /* The same for a publisher's name. */
 int name_check(const char *name, struct interop_error *error);
-/* The same for the place where a caller wants a route. */
-int route_check(const struct interop_share_route *route, struct interop_error *error);
 
 #endif

@@ -99,7 +99,7 @@ static void post_newest(struct interop_publisher *publisher, struct peer *peer, 
     replace_newest(publisher, peer, entry->index + 1);
 }
 
-static void post_lossless(struct interop_publisher *publisher, struct peer *peer,
+static void post_in_order(struct interop_publisher *publisher, struct peer *peer,
                           struct entry *entry)
 {
     lend(publisher, peer, entry);
@@ -112,8 +112,8 @@ static void post_to_all(struct interop_publisher *publisher, struct entry *entry
     FOR_EACH_PEER (peer, publisher) {
         if (peer->left)
             continue;
-        if (peer->role == ROLE_LOSSLESS)
-            post_lossless(publisher, peer, entry);
+        if (peer->role == ROLE_IN_ORDER)
+            post_in_order(publisher, peer, entry);
         else if (peer->role == ROLE_NEWEST)
             post_newest(publisher, peer, entry);
         peer->published++;

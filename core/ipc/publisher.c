@@ -19,8 +19,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define DEFAULT_SLOTS 8
-
 static bool await_streams(struct interop_publisher *publisher)
 {
     const struct patience patience = patience_of(publisher->host.memory.runtime->timeout_ms);
@@ -85,9 +83,9 @@ static void recycle(struct interop_buffer *buffer)
 static int check_request(const struct interop_publisher_request *request,
                          struct interop_error *error)
 {
-    if (request->depth > INTEROP_MAX_SLOTS)
+    if (request->depth > INTEROP_PUBLISHER_MAX_DEPTH)
         return error_set(error, -EINVAL, "a pool of %u slots is over the limit of %d",
-                         request->depth, INTEROP_MAX_SLOTS);
+                         request->depth, INTEROP_PUBLISHER_MAX_DEPTH);
     if (request->allowed_user_count && !request->allowed_users)
         return error_set(error, -EINVAL, "the list of allowed users is NULL");
     int status = request->name ? name_check(request->name, error) : 0;
@@ -108,7 +106,7 @@ static int take_request(struct interop_publisher *publisher,
                     publisher->instance);
     publisher->format = request->format;
     publisher->policy = request->policy;
-    publisher->slots = request->depth ? request->depth : DEFAULT_SLOTS;
+    publisher->slots = request->depth ? request->depth : INTEROP_PUBLISHER_DEFAULT_DEPTH;
     publisher->allowed_user_count = request->allowed_user_count;
     if (request->allowed_user_count) {
         const size_t size = request->allowed_user_count * sizeof *request->allowed_users;

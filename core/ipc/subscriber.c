@@ -279,16 +279,16 @@ int interop_subscriber_receive(struct interop_subscriber *subscriber, uint32_t t
 
 const struct interop_format *interop_subscriber_format(const struct interop_subscriber *subscriber)
 {
-    return &subscriber->link->terms.format;
+    return subscriber ? &subscriber->link->terms.format : NULL;
 }
 
 const char *interop_subscriber_memory(const struct interop_subscriber *subscriber)
 {
-    return link_memory(subscriber->link)->id;
+    return subscriber ? link_memory(subscriber->link)->id : NULL;
 }
 
-int interop_subscriber_route(struct interop_subscriber *subscriber,
-                             struct interop_share_route *route, struct interop_error *error)
+int interop_subscriber_get_route(struct interop_subscriber *subscriber,
+                                 struct interop_share_route *route, struct interop_error *error)
 {
     if (!subscriber)
         return error_set(error, -EINVAL, "the subscriber is NULL");

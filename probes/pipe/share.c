@@ -57,7 +57,7 @@ static void set_flag(int flag, const char *value)
         settings.subscribers = (uint32_t)parse_number("--subscribers", value, 0, INTEROP_MAX_PEERS,
                                                       "a number from 0 to 64");
     else if (flag == FLAG_DEPTH)
-        settings.depth = (uint32_t)parse_number("--depth", value, 1, INTEROP_MAX_SLOTS,
+        settings.depth = (uint32_t)parse_number("--depth", value, 1, INTEROP_PUBLISHER_MAX_DEPTH,
                                                 "a number from 1 to 128");
     else if (flag == FLAG_ZERO_COPY)
         settings.policy = parse_name("--zero-copy", value, policy_name);
@@ -191,7 +191,7 @@ static void close_source(void *state)
 static struct interop_share_route route_of(const struct share *share)
 {
     struct interop_share_route route = {.struct_size = sizeof route};
-    (void)interop_subscriber_route(share->subscriber, &route, NULL);
+    (void)interop_subscriber_get_route(share->subscriber, &route, NULL);
     return route;
 }
 

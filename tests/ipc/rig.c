@@ -140,7 +140,7 @@ struct interop_subscriber *subscribe(enum interop_delivery delivery,
 struct interop_share_route route_of(struct interop_subscriber *subscriber)
 {
     struct interop_share_route route = {.struct_size = sizeof route};
-    must(interop_subscriber_route(subscriber, &route, &error));
+    must(interop_subscriber_get_route(subscriber, &route, &error));
     return route;
 }
 

@@ -56,6 +56,19 @@ START_TEST(misuse_is_an_error)
 }
 END_TEST
 
+START_TEST(calls_that_cannot_fail_are_harmless_on_null)
+{
+    interop_buffer_retain(NULL);
+    interop_publisher_set_export_ttl(NULL, 1);
+    interop_publisher_on_pending(NULL, NULL, NULL);
+    ck_assert(!interop_buffer_memory(NULL) && !interop_buffer_size(NULL));
+    ck_assert(!interop_buffer_tensor(NULL) && !interop_access_pointer(NULL));
+    ck_assert(!interop_subscriber_format(NULL) && !interop_subscriber_memory(NULL));
+    ck_assert(!interop_publisher_free_slots(NULL) && !interop_publisher_evict(NULL, 0));
+    ck_assert(!interop_publisher_pending_exports(NULL));
+}
+END_TEST
+
 START_TEST(a_subscribers_mapping_is_read_only)
 {
     struct interop_access *access = NULL;
@@ -374,6 +387,7 @@ Suite *test_suite(void)
     Suite *suite = suite_create("buffers");
     TCase *tests = rig_case(suite, "buffers");
     tcase_add_loop_test(tests, misuse_is_an_error, 0, 2);
+    tcase_add_test(tests, calls_that_cannot_fail_are_harmless_on_null);
     tcase_add_loop_test(tests, a_subscribers_mapping_is_read_only, 0, 2);
     tcase_add_loop_test(tests, copies_are_bounded_and_come_from_host_or_device, 0, 4);
     tcase_add_loop_test(tests, buffers_are_promoted_for_writers_and_readers, 0, 2);

@@ -113,8 +113,7 @@ START_TEST(own_memory_is_lent_at_its_offset_until_the_reader_has_finished)
     start(ways[_i].option, ways[_i].request);
     must(pool_create(&own, &near.memory, FRAME_SIZE, 2, ways[_i].allocate, &error));
     const uint64_t address = pool_frame(&own, 1) + 24;
-    ck_assert(
-        interop_publisher_can_export(publisher, address_pointer(address), FRAME_SIZE, &error));
+    must(interop_publisher_check_in_place(publisher, address_pointer(address), FRAME_SIZE, &error));
     for (int round = 0; round < 3; round++) {
         side_fill(&near, address, (uint64_t)round);
         const struct ticket ticket = export_own(address, NULL, (uint64_t)round);
@@ -129,7 +128,7 @@ START_TEST(own_memory_is_lent_at_its_offset_until_the_reader_has_finished)
         ck_assert_uint_eq(side_bad_bytes(&far), 0);
         assert_soon(releases == round + 1);
     }
-    must(interop_importer_route(importer, &route, &error));
+    must(interop_importer_get_route(importer, &route, &error));
     assert_contains(route.reason, ways[_i].reason);
     pool_destroy(&own);
 }
@@ -141,7 +140,8 @@ START_TEST(memory_that_cannot_be_exported_is_copied_into_the_pool)
     const struct interop_span whole = {.length = FRAME_SIZE, .stride = FRAME_SIZE, .count = 1};
     start(NULL, IMPORTER());
     interop_pattern_fill(host, &whole, 4);
-    ck_assert(!interop_publisher_can_export(publisher, host, sizeof host, &error));
+    ck_assert_int_eq(interop_publisher_check_in_place(publisher, host, sizeof host, &error),
+                     -EFAULT);
     const struct ticket ticket = export_own(pointer_address(host), "host", 4);
     ck_assert_uint_eq(interop_publisher_free_slots(publisher), 1);
     assert_soon(releases == 1);
@@ -436,7 +436,7 @@ static void *import_many(void *tickets)
     for (int i = 0; i < 200; i++) {
         struct interop_share_route route = {.struct_size = sizeof route};
         must(try_import((const struct ticket *)tickets + i % 4, 0));
-        const int status = interop_importer_route(importer, &route, &error);
+        const int status = interop_importer_get_route(importer, &route, &error);
         must(status == 0 ? !route.zero_copy : status);
     }
     return NULL;

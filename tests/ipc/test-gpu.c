@@ -175,9 +175,12 @@ static void export_own(bool managed, uint32_t round)
                        : bare.cuMemAlloc(&own, round == 2 ? 65536 : 4 << 20),
                "allocate");
     own += OFFSET;
-    must(interop_publisher_can_export(publisher, address_pointer(own), FRAME_SIZE, &error) ==
-         managed);
-    must(interop_publisher_can_export(publisher, address_pointer(own), 8 << 20, &error));
+    ck_assert_int_eq(
+        interop_publisher_check_in_place(publisher, address_pointer(own), FRAME_SIZE, &error),
+        managed ? -EOPNOTSUPP : 0);
+    ck_assert_int_eq(
+        interop_publisher_check_in_place(publisher, address_pointer(own), 8 << 20, &error),
+        -EFAULT);
     walk_launch(near.stream, (struct walk){own, WORDS, 0, SLOW_NS, 0});
     side_fill(&near, own, round);
     const struct interop_wrap wrap = {

@@ -120,9 +120,11 @@ class Share(programs.TestCase):
         self.finish(stuck, 3)
 
     def test_disagreements_are_explained(self):
-        publisher = self.start(SIZE, "--zero-copy=disabled", "--rate=50", "pattern", "share:cam")
+        flags = [SIZE, "--zero-copy=disabled", "--depth=2", "--rate=50"]
+        publisher = self.start(*flags, "pattern", "share:cam")
         for arguments, status, cause in (
             (["--zero-copy=required", "share:cam", "null"], 1, "policy disables"),
+            (["--newest-only", "share:cam", "null"], 3, "a depth of 3"),
             (["--frame-size=100", "share:cam", "null"], 2, "carries 65536 bytes"),
             ([SIZE, "pattern", "share:cam"], 2, "already running"),
             (["--memory=sim:none", "share:cam", "null"], 2, "none"),

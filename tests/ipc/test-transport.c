@@ -299,11 +299,14 @@ START_TEST(an_unproved_route_falls_back_and_both_sides_know_why)
     assert_fails(side_subscribe(&far, SUBSCRIBER(.policy = INTEROP_SHARE_REQUIRED), &subscriber),
                  -EOPNOTSUPP, fallbacks[_i].reason);
     subscriber = subscribe(INTEROP_DELIVERY_IN_ORDER, INTEROP_SHARE_PREFERRED);
-    must(interop_publisher_route(publisher, 0, &seen, &error));
+    must(interop_publisher_get_route(publisher, 0, &seen, &error));
     ck_assert(!seen.zero_copy && !route_of(subscriber).zero_copy);
     assert_contains(seen.reason, fallbacks[_i].reason);
     ck_assert_str_eq(seen.reason, route_of(subscriber).reason);
-    ck_assert_int_eq(interop_publisher_route(publisher, 1, &seen, &error), -ENOENT);
+    ck_assert_int_eq(interop_publisher_get_route(publisher, 1, &seen, &error), -ENOENT);
+    seen.struct_size = 0;
+    assert_fails(interop_publisher_get_route(publisher, 0, &seen, &error), -EINVAL, "the route");
+    assert_fails(interop_subscriber_get_route(subscriber, NULL, &error), -EINVAL, "the route");
     send_frame(3);
     expect_frame(receive_frame(subscriber), 3);
     interop_subscriber_destroy(subscriber);

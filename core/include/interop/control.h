@@ -5,7 +5,8 @@
  *
  * A connection is reliable and ordered, keeps the borders of messages, passes file descriptors, and
  * ends when its peer does. No hook waits. Hooks return 0 or a negative errno, and send() may be
- * called from several threads at once, and during receive().
+ * called from several threads at once, and during receive(). A hook may run under a publisher's
+ * lock, so it must not call one.
  */
 #ifndef INTEROP_CONTROL_H
 #define INTEROP_CONTROL_H

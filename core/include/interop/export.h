@@ -52,9 +52,12 @@ bool interop_descriptor_supports_protocol(const char *protocol);
 
 /* ---- Exporting ---- */
 
-/* Whether interop_publisher_wrap() would share this range in place. `why` explains a no. */
-bool interop_publisher_can_export(struct interop_publisher *publisher, const void *pointer,
-                                  uint64_t size, struct interop_error *why);
+/*
+ * Succeeds if interop_publisher_wrap() would share this range in place. -EOPNOTSUPP: it would be
+ * copied. -EFAULT: no allocation of the publisher's memory holds it.
+ */
+int interop_publisher_check_in_place(struct interop_publisher *publisher, const void *pointer,
+                                     uint64_t size, struct interop_error *error);
 
 /*
  * Offers a written buffer until `importers` different ones have acquired it (0 is 1), or the TTL
@@ -107,8 +110,8 @@ int interop_importer_import(struct interop_importer *importer, const void *bytes
                             uint32_t timeout_ms, struct interop_buffer **buffer,
                             struct interop_error *error);
 /* The route of the latest import, or -ENOENT. */
-int interop_importer_route(struct interop_importer *importer, struct interop_share_route *route,
-                           struct interop_error *error);
+int interop_importer_get_route(struct interop_importer *importer, struct interop_share_route *route,
+                               struct interop_error *error);
 
 #ifdef __cplusplus
 }

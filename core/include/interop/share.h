@@ -20,7 +20,8 @@
 extern "C" {
 #endif
 
-#define INTEROP_MAX_SLOTS 128
+#define INTEROP_PUBLISHER_DEFAULT_DEPTH 8
+#define INTEROP_PUBLISHER_MAX_DEPTH 128
 /* Buffers of the application's own memory that one publisher can have lent at once. */
 #define INTEROP_MAX_WRAPPED 128
 /* Subscribers and importers of one publisher. */
@@ -53,7 +54,7 @@ struct interop_publisher_request {
     const char *name;             /* see <interop/control.h>. NULL: a random one, for exports */
     const char *memory;           /* NULL: "host" */
     struct interop_format format; /* required; its size is a slot's */
-    uint32_t depth;               /* the slots in the pool. 0: 8 */
+    uint32_t depth;               /* the slots in the pool. 0: the default */
     enum interop_share_policy policy;
     uint32_t allowed_user_count; /* other users, who always get copies */
     const uint32_t *allowed_users;
@@ -116,8 +117,8 @@ int interop_publisher_publish(struct interop_publisher *publisher, struct intero
 int interop_publisher_await_subscribers(struct interop_publisher *publisher, uint32_t count,
                                         uint32_t timeout_ms, struct interop_error *error);
 /* Describes peer `index`, counted from 0, or fails with -ENOENT past the last. */
-int interop_publisher_route(struct interop_publisher *publisher, uint32_t index,
-                            struct interop_share_route *route, struct interop_error *error);
+int interop_publisher_get_route(struct interop_publisher *publisher, uint32_t index,
+                                struct interop_share_route *route, struct interop_error *error);
 uint32_t interop_publisher_free_slots(struct interop_publisher *publisher);
 
 /* ---- Subscribing ---- */
@@ -160,8 +161,8 @@ int interop_subscriber_fd(struct interop_subscriber *subscriber);
 
 const struct interop_format *interop_subscriber_format(const struct interop_subscriber *subscriber);
 const char *interop_subscriber_memory(const struct interop_subscriber *subscriber);
-int interop_subscriber_route(struct interop_subscriber *subscriber,
-                             struct interop_share_route *route, struct interop_error *error);
+int interop_subscriber_get_route(struct interop_subscriber *subscriber,
+                                 struct interop_share_route *route, struct interop_error *error);
 
 #ifdef __cplusplus
 }
