@@ -123,12 +123,21 @@ class TwoNics(Link):
         self.assertEqual((stats["rung"], stats["corrupt"]), ("pinned-host", 0))
         self.assertRegex(receiver.messages, "falls back to pinned-host: rdma-dmabuf: unsupported")
 
-    def test_netem_never_yields_a_corrupt_frame(self):
+    def assert_netem_yields_no_corrupt_frame(self, *flags):
         for trouble in ("loss 2%", "loss 1% duplicate 5% delay 1ms reorder 5%"):
             lab.shell(f"tc qdisc replace dev far root netem {trouble}")
-            stats = self.receive_from_endless_sender(self.receive("--frames=40", "--pages=3"))
+            receiver = self.receive("--frames=40", "--pages=3", *flags)
+            stats = self.receive_from_endless_sender(receiver)
             self.assertEqual((stats["frames"], stats["corrupt"]), (40, 0))
             self.assertGreater(stats["source"]["incomplete"], 0)
+
+    def test_netem_never_yields_a_corrupt_frame(self):
+        self.assert_netem_yields_no_corrupt_frame()
+
+    def test_nor_does_it_through_the_resident_loop(self):
+        self.assert_netem_yields_no_corrupt_frame(
+            "--resident", "--simulate=honest", "--memory=sim:gpu"
+        )
 
     def test_a_restarted_sender_is_received(self):
         receiver = self.receive("--frames=12", "--pages=4", sink="null")
