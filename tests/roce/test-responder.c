@@ -164,6 +164,13 @@ START_TEST(two_senders_frames_are_not_spliced)
     ck_assert_uint_eq(take_range(0, 100, 2, PACKETS), 0);
 }
 
+START_TEST(nor_if_one_goes_on_from_another_port_where_the_other_stopped)
+{
+    take_range(0, 0, 0, 4);
+    origin.source.sin_port = 2;
+    ck_assert_uint_eq(take_range(0, 100, 4, 2 * PACKETS), 1);
+}
+
 START_TEST(loss_reordering_and_duplication_never_damage_a_whole_frame)
 {
     uint64_t seed = (uint64_t)_i;
@@ -231,6 +238,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_restarted_sender_is_heard_at_once, 0, 6 * PACKETS + 6);
     tcase_add_test(tests, a_late_psn_0_after_a_wrap_is_no_restart);
     tcase_add_test(tests, two_senders_frames_are_not_spliced);
+    tcase_add_test(tests, nor_if_one_goes_on_from_another_port_where_the_other_stopped);
     tcase_add_loop_test(tests, loss_reordering_and_duplication_never_damage_a_whole_frame, 0, 30);
     tcase_add_loop_test(tests, a_bad_packet_is_named_and_writes_nothing, 0, COUNT_OF(damages));
     return suite;
