@@ -1,16 +1,21 @@
 /* SPDX-License-Identifier: MIT */
 #include "roce/cadence.h"
 
+#include "base/macros.h"
 #include "roce/wire.h"
 
-/* 0 if the frame number and the PSN do not tell one story. */
-static uint32_t frames_since(const struct cadence *cadence,
-                             const struct interop_roce_metadata *metadata, uint64_t frame_size)
+static uint64_t packets_of(uint64_t frame_size, uint32_t payload)
 {
-    const uint64_t least = (frame_size - 1) / INTEROP_ROCE_MAX_PAYLOAD + 2;
-    const uint64_t most = (frame_size - 1) / LEAST_PAYLOAD + 2;
-    const uint32_t packets = (metadata->psn + 1 - cadence->next_psn) & INTEROP_ROCE_PSN_MASK;
-    const uint32_t frames = (uint16_t)(metadata->frame_number - cadence->next_number) + 1U;
+    return (frame_size - 1) / payload + 2;
+}
+
+/* 0 if the frame number and the PSN do not tell one story. */
+static uint32_t frames_since(const struct cadence *cadence, uint32_t number, uint32_t packets,
+                             uint64_t frame_size)
+{
+    const uint64_t least = packets_of(frame_size, INTEROP_ROCE_MAX_PAYLOAD);
+    const uint64_t most = packets_of(frame_size, LEAST_PAYLOAD);
+    const uint32_t frames = (uint16_t)(number - cadence->next_number) + 1U;
     if (packets > 0 && packets < 2 * least)
         return 1;
     if (frames == 1)
@@ -22,11 +27,19 @@ static uint32_t frames_since(const struct cadence *cadence,
 struct step cadence_step(struct cadence *cadence, const struct interop_roce_metadata *metadata,
                          uint64_t frame_size)
 {
-    struct step step = {.frames = frames_since(cadence, metadata, frame_size)};
-    if (step.frames == 0) {
-        const uint32_t since_restart = frames_since(&(struct cadence){0}, metadata, frame_size);
-        step = (struct step){.frames = since_restart ? since_restart : 1, .is_break = true};
-    }
-    *cadence = (struct cadence){true, metadata->psn + 1, metadata->frame_number + 1};
-    return step;
+    const uint32_t packets = (metadata->psn + 1 - cadence->next_psn) & INTEROP_ROCE_PSN_MASK;
+    const uint32_t frames = frames_since(cadence, metadata->frame_number, packets, frame_size);
+    *cadence = (struct cadence){
+        .has_begun = true,
+        .next_psn = metadata->psn + 1,
+        .next_number = metadata->frame_number + 1,
+        .frame_packets = cadence->has_begun && frames ? packets / frames : 0,
+    };
+    /* A late end looks like a restart, so the frames before a break are not counted as lost. */
+    return (struct step){.frames = frames ? frames : 1, .is_break = frames == 0};
+}
+
+uint64_t cadence_frame_packets(const struct cadence *cadence, uint64_t frame_size)
+{
+    return max_u64(cadence->frame_packets, packets_of(frame_size, INTEROP_ROCE_MAX_PAYLOAD));
 }

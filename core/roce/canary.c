@@ -16,10 +16,12 @@ void canaries_init(struct canaries *canaries, uint64_t frame_size, uint32_t spac
 int canaries_plant(const struct canaries *canaries, const struct memory *memory, uint64_t page,
                    struct interop_error *error)
 {
+    /* With its padding, the tail is one store. A packet could split several, and pass as whole. */
+    const struct interop_span tail = {canaries->tail.offset, WORD, WORD, 1};
     const int status = canaries->words.count
                            ? memory_fill(memory, page, &canaries->words, canaries->nonce, error)
                            : 0;
-    return status ? status : memory_fill(memory, page, &canaries->tail, canaries->nonce, error);
+    return status ? status : memory_fill(memory, page, &tail, canaries->nonce, error);
 }
 
 int canaries_tail_gone(const struct canaries *canaries, const struct memory *memory, uint64_t page,

@@ -148,16 +148,31 @@ void interop_roce_receiver_stop(struct interop_roce_receiver *receiver)
     set_running(receiver, false);
 }
 
-/* A NIC goes on writing while the thread lags, so a verdict needs every completion so far. */
-static void catch_up(struct interop_roce_receiver *receiver)
+static struct progress ask_for_psn(struct interop_roce_receiver *receiver)
 {
-    if (receiver->transport.page_epoch)
-        return;
-    for (uint32_t i = 0; i < MOST_COMPLETIONS; i++) {
-        const int status = pump(receiver);
-        if (status != 0 && status != -EINTR)
-            return;
-    }
+    struct interop_error error;
+    uint32_t psn = 0;
+    if (!receiver->transport.next_psn || !receiver->uses_canaries)
+        return (struct progress){0};
+    receiver_lock_link(receiver);
+    const int status = receiver->transport.next_psn(receiver->link, &psn, &error);
+    pthread_mutex_unlock(&receiver->link_mutex);
+    return (struct progress){
+        .is_unknown = status != 0 && status != -EOPNOTSUPP,
+        .has_psn = status == 0,
+        .next_psn = psn,
+    };
+}
+
+/* A NIC goes on writing while the thread lags, so a verdict needs all that it has done so far. */
+static struct progress catch_up(struct interop_roce_receiver *receiver)
+{
+    int status = 0;
+    if (receiver->transport.page_epoch || receiver->request.flags & INTEROP_ROCE_RESIDENT)
+        return (struct progress){0};
+    for (uint32_t i = 0; i < MOST_COMPLETIONS && (status == 0 || status == -EINTR); i++)
+        status = pump(receiver);
+    return status == -EAGAIN ? ask_for_psn(receiver) : (struct progress){.is_unknown = true};
 }
 
 static int wait_for_frame(struct interop_roce_receiver *receiver, uint64_t deadline,
@@ -196,9 +211,9 @@ static int prepare(struct interop_roce_receiver *receiver, struct page *page,
 {
     struct ledger *ledger = &receiver->intake->ledger;
     int status = ring_publish(&receiver->ring, page->index, error);
-    catch_up(receiver);
+    const struct progress progress = catch_up(receiver);
     pthread_mutex_lock(&receiver->mutex);
-    if (status == 0 && ledger_is_spoiled(ledger, page))
+    if (status == 0 && ledger_is_spoiled(ledger, page, progress))
         status = -ESTALE;
     if (status != 0)
         take_back(receiver, page, true, NULL);
@@ -238,11 +253,10 @@ int interop_roce_receiver_release(struct interop_roce_receiver *receiver,
     /* A NIC may be writing its only page at any time. */
     const bool is_never_safe =
         receiver->ring.geometry.pages == 1 && !receiver->transport.page_epoch;
-    if (!(receiver->request.flags & INTEROP_ROCE_RESIDENT))
-        catch_up(receiver);
+    const struct progress progress = catch_up(receiver);
     pthread_mutex_lock(&receiver->mutex);
     struct page *page = ledger_find_held(ledger, frame);
-    const bool is_spoiled = page && (is_never_safe || ledger_is_spoiled(ledger, page));
+    const bool is_spoiled = page && (is_never_safe || ledger_is_spoiled(ledger, page, progress));
     const int status = page ? take_back(receiver, page, is_spoiled, error)
                             : error_set(error, -EINVAL, "this frame is not one that is held");
     pthread_mutex_unlock(&receiver->mutex);

@@ -174,7 +174,13 @@ static int file_frame(struct ledger *ledger, struct ending *ending, uint32_t epo
     return status;
 }
 
-/* A NIC passes a duplicate on. A sender that restarts after one frame looks the same. */
+/* A NIC passes a duplicate on. After a sender's first frame, it may as well be a restart. */
+static bool is_duplicate(const struct ledger *ledger, const struct interop_arrival *arrival)
+{
+    return !arrival->coverage && ledger->cadence.frame_packets &&
+           arrival->immediate == ledger->last_immediate;
+}
+
 static int pass_duplicate(struct ledger *ledger, struct interop_error *error)
 {
     const uint32_t index = immediate_page(&ledger->receiver->ring.geometry, ledger->last_immediate);
@@ -189,9 +195,8 @@ int ledger_admit(struct ledger *ledger, const struct interop_arrival *arrival,
 {
     struct interop_roce_receiver *receiver = ledger->receiver;
     struct ending ending;
-    if (!arrival->coverage && ledger->has_immediate && arrival->immediate == ledger->last_immediate)
+    if (is_duplicate(ledger, arrival))
         return pass_duplicate(ledger, error);
-    ledger->has_immediate = true;
     ledger->last_immediate = arrival->immediate;
     int status = judge_ending(&receiver->ring, arrival, &ending, error);
     if (status != 0)
@@ -231,10 +236,22 @@ struct page *ledger_find_held(struct ledger *ledger, const struct interop_frame 
     return page && &page->frame == frame && page->state == PAGE_HELD ? page : NULL;
 }
 
-bool ledger_is_spoiled(const struct ledger *ledger, const struct page *page)
+/* A PSN from before the frame's end is a restarted sender's, or a late packet's. */
+static bool has_come_round(const struct ledger *ledger, const struct page *page, uint32_t next_psn)
+{
+    const uint64_t packets = (next_psn - 1 - page->metadata.psn) & INTEROP_ROCE_PSN_MASK;
+    const uint64_t lap =
+        (page_count(ledger) - 1) * cadence_frame_packets(&ledger->cadence, page->frame.format.size);
+    return packets > 0 && packets >= min_u64(lap, INTEROP_ROCE_PSN_MASK / 2);
+}
+
+bool ledger_is_spoiled(const struct ledger *ledger, const struct page *page,
+                       struct progress progress)
 {
     const struct interop_roce_receiver *receiver = ledger->receiver;
-    if (ledger->turns - page->lap_mark >= lifetime(ledger))
+    if (progress.is_unknown || ledger->turns - page->lap_mark >= lifetime(ledger))
+        return true;
+    if (progress.has_psn && has_come_round(ledger, page, progress.next_psn))
         return true;
     if (sees_writes(ledger))
         return receiver->transport.page_epoch(receiver->link, page->index) != page->epoch;

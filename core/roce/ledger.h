@@ -17,13 +17,19 @@ struct ledger {
     uint64_t sequence; /* of the next frame */
     uint64_t turns;    /* how far the sender has gone round the ring, in pages */
     uint32_t next_page;
-    bool has_immediate;
     uint32_t last_immediate;
     uint32_t unreadable; /* ends without usable metadata since the cadence's last */
     enum flaw flaw;      /* the latest of an incomplete frame */
     uint64_t flawed_length;
     /* What a NIC does not count. */
     uint64_t gaps, duplicates;
+};
+
+/* What a NIC said of its progress, after a page was read. Zeroed, it adds nothing. */
+struct progress {
+    bool is_unknown; /* it failed to say, and may have written anything */
+    bool has_psn;
+    uint32_t next_psn;
 };
 
 /* Arms every page, if the receiver uses canaries. Release it after a failure too. */
@@ -42,7 +48,8 @@ struct page *ledger_lend(struct ledger *ledger);
 /* NULL unless the frame is one that is held. */
 struct page *ledger_find_held(struct ledger *ledger, const struct interop_frame *frame);
 /* Whether a held page has been written again, as far as can be told. */
-bool ledger_is_spoiled(const struct ledger *ledger, const struct page *page);
+bool ledger_is_spoiled(const struct ledger *ledger, const struct page *page,
+                       struct progress progress);
 int ledger_take_back(struct ledger *ledger, struct page *page, bool is_spoiled,
                      struct interop_error *error);
 

@@ -1,10 +1,11 @@
 EXTRA_DIST += tests/roce/packages.txt tests/support/roce.py $(ROCE_SCRIPT_TESTS)
 ROCE_SCRIPT_TESTS = tests/roce/test-pipe.py tests/roce/test-wire.py
-ROCE_UNIT_TESTS = tests/roce/test-responder tests/roce/test-receiver tests/roce/test-canaries
+ROCE_UNIT_TESTS = tests/roce/test-responder tests/roce/test-receiver tests/roce/test-canaries \
+	tests/roce/test-stress
 check_PROGRAMS += $(ROCE_UNIT_TESTS)
 TESTS += $(ROCE_UNIT_TESTS) $(ROCE_SCRIPT_TESTS)
 THREAD_TESTS += tests/roce/test-canaries
-NATIVE_TESTS += tests/roce/test-receiver
+NATIVE_TESTS += tests/roce/test-receiver tests/roce/test-stress
 
 tests_roce_test_responder_SOURCES = tests/roce/test-responder.c $(UDP_PROTOCOL)
 tests_roce_test_responder_CPPFLAGS = $(TEST_CPPFLAGS) -I$(top_srcdir)/vendors
@@ -15,9 +16,18 @@ tests_roce_test_receiver_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_roce_test_receiver_LDFLAGS = $(SCARCITY_LINK_FLAGS)
 tests_roce_test_receiver_LDADD = tests/support/libscarcity.la $(UNIT_LIBS)
 
-tests_roce_test_canaries_SOURCES = tests/roce/test-canaries.c tests/roce/rig.c tests/roce/rig.h
+ROCE_SOFT_NIC = \
+	tests/roce/rig.c tests/roce/rig.h \
+	tests/roce/sensor.c tests/roce/sensor.h \
+	tests/roce/soft-nic.c tests/roce/soft-nic.h
+
+tests_roce_test_canaries_SOURCES = tests/roce/test-canaries.c $(ROCE_SOFT_NIC)
 tests_roce_test_canaries_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_roce_test_canaries_LDADD = $(UNIT_LIBS)
+
+tests_roce_test_stress_SOURCES = tests/roce/test-stress.c $(ROCE_SOFT_NIC) $(UDP_PROTOCOL)
+tests_roce_test_stress_CPPFLAGS = $(TEST_CPPFLAGS) -I$(top_srcdir)/vendors
+tests_roce_test_stress_LDADD = $(UNIT_LIBS)
 
 BENCHMARKS += tests/bench/bench-roce
 EXTRA_PROGRAMS += tests/bench/bench-roce

@@ -1,117 +1,39 @@
 /* SPDX-License-Identifier: MIT */
 /* The receiver behind a transport that hides loss. The test plays the NIC, and writes the ring. */
 #include "base/macros.h"
-#include "plugin/plugin.h"
-#include "roce/rig.h"
-#include "roce/wire.h"
+#include "roce/soft-nic.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
-#define PAYLOAD 1408U
-#define DATA_PACKETS (FRAME_SIZE / PAYLOAD + 1)
 #define PACKET(index) (1U << (index))
 #define END PACKET(DATA_PACKETS)
 #define EVERYTHING UINT32_MAX
 
-static struct {
-    struct interop_transport_ops ops;
-    int completions[2];
-    uint8_t *ring;
-    struct geometry geometry;
-    uint32_t sent; /* frames since the sender started */
-    uint32_t next_pattern;
-    uint32_t immediate;
-    uint64_t arrivals;
-} nic;
+static struct sensor sensor;
 
-static int32_t nic_listen(void *plugin, const struct interop_transport_link *link,
-                          const struct interop_transport_ring *ring,
-                          struct interop_roce_endpoint *endpoint, void **handle,
-                          struct interop_error *failure)
+static void start_with(uint32_t pages, struct soft_nic_traits traits)
 {
-    (void)plugin, (void)endpoint;
-    nic.ring = ring->region->host;
-    *handle = &nic;
-    ck_assert_int_eq(pipe2(nic.completions, O_NONBLOCK), 0);
-    return geometry_init(&nic.geometry, link->frame_size, ring->pages, request.layout, failure);
-}
-
-static void nic_close(void *handle)
-{
-    (void)handle;
-    close(nic.completions[0]);
-    close(nic.completions[1]);
-}
-
-static int32_t nic_next(void *handle, struct interop_arrival *arrival,
-                        struct interop_error *failure)
-{
-    (void)handle, (void)failure;
-    arrival->length = INTEROP_ROCE_METADATA_SIZE;
-    if (read(nic.completions[0], &arrival->immediate, sizeof arrival->immediate) <= 0)
-        return -EAGAIN;
-    nic.arrivals++;
-    return 0;
-}
-
-static int32_t nic_poll_fd(void *handle)
-{
-    (void)handle;
-    return nic.completions[0];
-}
-
-static void nic_status(void *handle, struct interop_transport_status *status)
-{
-    (void)handle;
-    status->counts.packets = status->counts.accepted = nic.arrivals;
-}
-
-static void start(uint32_t pages)
-{
-    struct plugin *plugin = NULL;
-    assert_ok(runtime_plugin(runtime, "udp", &plugin, &error));
-    memset(&nic, 0, sizeof nic);
-    nic.ops = *plugin->descriptor.transport;
-    nic.ops.listen = nic_listen;
-    nic.ops.close = nic_close;
-    nic.ops.next = nic_next;
-    nic.ops.poll_fd = nic_poll_fd;
-    nic.ops.status = nic_status;
-    nic.ops.page_epoch = NULL;
-    plugin->descriptor.transport = &nic.ops;
+    sensor = (struct sensor){0};
     request.pages = pages;
+    soft_nic_install(traits);
     rig_start();
 }
 
-static void complete(void)
+/* Most tests ask what the canaries find alone. */
+static void start(uint32_t pages)
 {
-    ck_assert_int_eq(write(nic.completions[1], &nic.immediate, sizeof nic.immediate), 4);
+    start_with(pages, (struct soft_nic_traits){.hides_psn = true});
 }
 
 /* Writes the next frame but for the packets in `lost`, and returns its pattern. */
 static uint32_t land(uint32_t lost)
 {
-    const uint32_t page = nic.sent % nic.geometry.pages;
-    const struct interop_roce_metadata metadata = {
-        .psn = (nic.sent + 1) * (DATA_PACKETS + 1) - 1,
-        .frame_number = nic.sent,
-        .bytes_written = FRAME_SIZE,
-    };
-    for (uint64_t i = 0; i < DATA_PACKETS; i++) {
-        const struct interop_span span = {i * PAYLOAD, min_u64(PAYLOAD, FRAME_SIZE - i * PAYLOAD),
-                                          0, 1};
+    for (uint32_t i = 0; i < FRAME_PACKETS; i++) {
+        const struct sensor_packet packet = sensor_packet(&sensor, i);
         if (!(lost & PACKET(i)))
-            interop_pattern_fill(nic.ring + page * nic.geometry.stride, &span, nic.next_pattern);
+            soft_nic_take(&packet);
     }
-    if (!(lost & END)) {
-        metadata_encode(nic.ring + geometry_metadata(&nic.geometry, page), &metadata);
-        nic.immediate = immediate_make(&nic.geometry, page, metadata.psn);
-        complete();
-    }
-    nic.sent++;
-    return nic.next_pattern++;
+    return sensor_advance(&sensor);
 }
 
 START_TEST(any_lost_packet_is_found_on_a_used_page)
@@ -160,7 +82,7 @@ START_TEST(nor_after_a_restart)
     for (int i = 0; i < 4; i++)
         rig_pass(land(0));
     land(END);
-    nic.sent = 0;
+    sensor.number = 0;
     land(PACKET(3));
     ck_assert_uint_eq(rig_stats_after(5).waiting, 0);
     rig_pass(land(0));
@@ -168,26 +90,70 @@ START_TEST(nor_after_a_restart)
 
 START_TEST(nor_does_a_packet_that_came_after_its_end)
 {
-    const uint64_t offset = (uint64_t)_i * PAYLOAD;
-    const struct interop_span late = {offset, min_u64(PAYLOAD, FRAME_SIZE - offset), 0, 1};
     start(2);
+    const struct sensor_packet late = sensor_packet(&sensor, (uint32_t)_i);
     land(PACKET(_i));
     rig_stats_after(1);
-    interop_pattern_fill(nic.ring, &late, 0);
+    soft_nic_take(&late);
     rig_pass(land(0));
     land(PACKET(_i));
     ck_assert_uint_eq(rig_stats_after(3).incomplete, 2);
 }
 
-START_TEST(nor_a_second_senders_first_frame)
+START_TEST(nor_does_a_sender_that_stopped_in_its_second_frame)
 {
     start(2);
     rig_pass(land(0));
-    nic.sent = 0;
+    land(END);
+    sensor.number = 0;
     land(0);
-    rig_pass(land(0));
     land(PACKET(3));
-    ck_assert_uint_eq(rig_stats_after(3).incomplete, 1);
+    ck_assert_uint_eq(rig_stats_after(3).waiting, 0);
+    rig_pass(land(0));
+}
+
+START_TEST(the_psn_shows_an_overwrite_that_no_canary_does)
+{
+    start_with(2, (struct soft_nic_traits){0});
+    rig_pass(land(0));
+    const struct interop_frame *frame = rig_acquire(land(0));
+    land(_i ? EVERYTHING : END | PACKET(DATA_PACKETS - 1));
+    if (_i)
+        land(END | PACKET(0));
+    ck_assert_int_eq(interop_roce_receiver_release(receiver, frame, &error), _i ? -ESTALE : 0);
+}
+
+START_TEST(the_psn_shows_an_overwrite_from_before_the_first_look)
+{
+    const struct interop_frame *frame = NULL;
+    start_with(2, (struct soft_nic_traits){0});
+    interop_roce_receiver_stop(receiver);
+    land(0);
+    land(0);
+    land(END);
+    land(~PACKET(0));
+    assert_ok(interop_roce_receiver_start(receiver, &error));
+    rig_stats_after(2);
+    ck_assert_int_eq(interop_roce_receiver_acquire(receiver, 0, &frame, &error), -ETIMEDOUT);
+}
+
+START_TEST(a_transport_that_has_failed_vouches_for_nothing)
+{
+    start(2);
+    const struct interop_frame *frame = rig_acquire(land(0));
+    soft_nic_break();
+    ck_assert_int_eq(interop_roce_receiver_release(receiver, frame, &error), -ESTALE);
+    ck_assert_int_eq(interop_roce_receiver_acquire(receiver, 0, &frame, &error), -EIO);
+}
+
+START_TEST(an_end_that_comes_laps_late_is_no_great_loss)
+{
+    start(2);
+    for (int i = 0; i < 20; i++)
+        rig_pass(land(0));
+    sensor.number -= 4;
+    land(~END);
+    ck_assert_uint_eq(rig_stats_after(21).incomplete, 0);
 }
 
 START_TEST(a_release_sees_a_lap_that_no_completion_told_of)
@@ -198,7 +164,7 @@ START_TEST(a_release_sees_a_lap_that_no_completion_told_of)
         land(END);
         land(END | PACKET(0));
     } else {
-        nic.sent = 0;
+        sensor.number = 0;
         land(END);
     }
     ck_assert_int_eq(interop_roce_receiver_release(receiver, frame, &error), -ESTALE);
@@ -230,9 +196,11 @@ START_TEST(a_doubled_end_is_one_frame)
 {
     start(2);
     rig_pass(land(0));
-    complete();
+    const struct sensor_packet end = sensor_packet(&sensor, DATA_PACKETS);
     rig_pass(land(0));
-    ck_assert_uint_eq(rig_stats_after(2).packets.duplicates, 1);
+    soft_nic_take(&end);
+    rig_pass(land(0));
+    ck_assert_uint_eq(rig_stats_after(3).packets.duplicates, 1);
 }
 
 START_TEST(seeded_loss_never_yields_a_damaged_frame)
@@ -263,7 +231,11 @@ Suite *test_suite(void)
     tcase_add_test(tests, nor_does_it_after_a_whole_silent_lap);
     tcase_add_test(tests, nor_after_a_restart);
     tcase_add_loop_test(tests, nor_does_a_packet_that_came_after_its_end, 1, DATA_PACKETS);
-    tcase_add_test(tests, nor_a_second_senders_first_frame);
+    tcase_add_test(tests, nor_does_a_sender_that_stopped_in_its_second_frame);
+    tcase_add_loop_test(tests, the_psn_shows_an_overwrite_that_no_canary_does, 0, 2);
+    tcase_add_test(tests, the_psn_shows_an_overwrite_from_before_the_first_look);
+    tcase_add_test(tests, a_transport_that_has_failed_vouches_for_nothing);
+    tcase_add_test(tests, an_end_that_comes_laps_late_is_no_great_loss);
     tcase_add_loop_test(tests, a_release_sees_a_lap_that_no_completion_told_of, 0, 2);
     tcase_add_test(tests, a_release_counts_completions_that_the_thread_has_not);
     tcase_add_test(tests, a_page_with_later_metadata_was_overwritten);
