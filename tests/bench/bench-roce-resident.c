@@ -139,6 +139,8 @@ static void time_frames(struct subject *subject, struct nic *nic)
     const uint64_t samples = subject->canary_frame_size ? CANARY_SAMPLES : SAMPLES;
     for (uint64_t number = 0; number < WARM_UP + samples; number++) {
         nic_land(nic, (struct nic_damage){.has_no_payload = !subject->canary_frame_size});
+        /* A NIC knows its receive entries before a frame ends. */
+        (void)SHARED_LOAD(*nic->queue.receive_doorbell);
         const uint64_t start = pause_and_start(number);
         nic_complete(nic);
         await_answer(subject, number, start);

@@ -50,6 +50,7 @@ int gpu_build(void *context, uint64_t slot, struct interop_roce_graphs *graphs,
               struct interop_error *failure);
 
 void add_queue_tests(Suite *suite);
+void add_forecast_tests(Suite *suite);
 void add_life_tests(Suite *suite);
 
 #endif

@@ -115,6 +115,7 @@ Suite *test_suite(void)
         bare_start();
     Suite *suite = suite_create("resident on a GPU");
     add_queue_tests(suite);
+    add_forecast_tests(suite);
     add_life_tests(suite);
     TCase *tests = rig_case(suite, "cuda");
     tcase_add_test(tests, a_workload_that_needs_the_cpu_is_refused);

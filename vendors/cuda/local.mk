@@ -1,10 +1,12 @@
 # To add kernels, list NAME.cu here. Its fatbin becomes `const unsigned char cuda_NAME_fatbin[]`.
 CUDA_KERNELS = vendors/cuda/kernels.cu vendors/cuda/resident_kernel.cu
+CUDA_KERNEL_PARTS = vendors/cuda/resident_canaries.cuh vendors/cuda/resident_job.cuh \
+	vendors/cuda/resident_watch.cuh
 CUDA_KERNEL_INCLUDES = vendors/cuda/kernel_launch.h core/include/interop/pattern.h \
 	core/include/interop/plugin.h vendors/cuda/resident_launch.h \
 	core/include/interop/plugin_resident.h core/include/interop/plugin_resident_ledger.h \
-	core/include/interop/plugin_resident_turn.h
-EXTRA_DIST += $(CUDA_KERNELS) vendors/cuda/embed.sh
+	core/include/interop/plugin_resident_turn.h $(CUDA_KERNEL_PARTS)
+EXTRA_DIST += $(CUDA_KERNELS) $(CUDA_KERNEL_PARTS) vendors/cuda/embed.sh
 
 if HAVE_CUDA
 plugin_LTLIBRARIES += vendors/cuda/cuda.la

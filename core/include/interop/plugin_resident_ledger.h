@@ -10,6 +10,7 @@
 #include <interop/plugin_resident.h>
 #include <interop/plugin_transport.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 #ifdef __CUDACC__
 #define RESIDENT_RULE static __device__ __forceinline__
@@ -64,6 +65,10 @@ struct resident_ledger {
     uint64_t acknowledged;        /* entries, by the doorbells */
     uint64_t last_delivery;       /* the value of counts.delivered that ends this launch */
     uint64_t busy_at_ns, heartbeat_at_ns;
+    /* Of the last frame that had metadata. The next is likely to be the same. */
+    uint64_t usual_bytes;
+    uint32_t usual_packets, usual_length;
+    uint32_t steady_frames; /* in a row, each with the next number and page; at most a lap */
     uint32_t heartbeat;
     uint32_t first_waiting, waiting_count;
     uint32_t next_psn, next_number, next_page;
@@ -269,8 +274,13 @@ RESIDENT_RULE uint32_t resident_keep_count(struct resident_loop *loop, uint32_t 
         ledger->counts.incomplete += lost;
         expected = (expected + frames - 1) % pages;
     }
+    if (page != ledger->next_page || metadata.frame_number != (ledger->next_number & UINT16_MAX))
+        ledger->steady_frames = 0;
+    ledger->steady_frames += ledger->steady_frames < pages;
     ledger->has_cadence = true;
     ledger->unreadable = 0;
+    ledger->usual_bytes = metadata.bytes_written;
+    ledger->usual_packets = metadata.psn + 1 - ledger->next_psn;
     ledger->next_psn = metadata.psn + 1;
     ledger->next_number = metadata.frame_number + 1;
     ledger->next_page = resident_page_after(loop, page);
@@ -308,7 +318,8 @@ RESIDENT_RULE void resident_file(struct resident_loop *loop, uint32_t page,
     resident_recycle(loop, page);
 }
 
-RESIDENT_RULE void resident_end_frame(struct resident_loop *loop, struct resident_entry entry)
+RESIDENT_RULE void resident_end_frame(struct resident_loop *loop, struct resident_entry entry,
+                                      const struct resident_metadata *assumed)
 {
     const struct interop_resident_plan *plan = &loop->plan;
     struct resident_ledger *ledger = &loop->ledger;
@@ -320,8 +331,9 @@ RESIDENT_RULE void resident_end_frame(struct resident_loop *loop, struct residen
         ledger->counts.incomplete++;
     } else {
         const struct resident_metadata metadata =
-            resident_port_metadata(loop, resident_metadata_address(plan, page));
+            assumed ? *assumed : resident_port_metadata(loop, resident_metadata_address(plan, page));
         if ((metadata.psn << plan->page_bits | page) == entry.immediate) {
+            ledger->usual_length = entry.length;
             resident_file(loop, page, metadata);
             return;
         }
@@ -330,7 +342,9 @@ RESIDENT_RULE void resident_end_frame(struct resident_loop *loop, struct residen
     ledger->unreadable++;
 }
 
-RESIDENT_RULE void resident_admit(struct resident_loop *loop, struct resident_entry entry)
+/* The frame's metadata is read from its page, unless it is `assumed`. */
+RESIDENT_RULE void resident_admit(struct resident_loop *loop, struct resident_entry entry,
+                                  const struct resident_metadata *assumed)
 {
     struct resident_ledger *ledger = &loop->ledger;
     const uint64_t place = ledger->counts.entries++;
@@ -341,7 +355,7 @@ RESIDENT_RULE void resident_admit(struct resident_loop *loop, struct resident_en
         !is_repeat) {
         ledger->has_immediate = true;
         ledger->last_immediate = entry.immediate;
-        resident_end_frame(loop, entry);
+        resident_end_frame(loop, entry, assumed);
     } else if (entry.opcode == INTEROP_ENTRY_RECALL) {
         if (place - entry.immediate >= ledger->trusted_from)
             ledger->trusted_from = place - entry.immediate + 1;

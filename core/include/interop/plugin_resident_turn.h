@@ -23,6 +23,12 @@ struct resident_view {
     bool has_more; /* the entry after it has been written too */
 };
 
+struct resident_forecast {
+    struct resident_entry entry;
+    struct resident_metadata metadata;
+    uint64_t address; /* of the metadata */
+};
+
 RESIDENT_PORT uint64_t resident_port_now(struct resident_loop *loop);
 /* Reads entry `index`, until it is written, the control differs from the ledger's, or the time. */
 RESIDENT_PORT struct resident_view resident_port_look(struct resident_loop *loop, uint32_t index,
@@ -31,6 +37,15 @@ RESIDENT_PORT struct resident_view resident_port_look(struct resident_loop *loop
 RESIDENT_PORT void resident_port_store32(uint32_t *word, uint32_t value);
 RESIDENT_PORT void resident_port_store64(uint64_t *word, uint64_t value);
 RESIDENT_PORT void resident_port_fence(void);
+/* May store now what this turn would leave behind if it ended here, as RESIDENT_READY. */
+RESIDENT_PORT void resident_port_stage(struct resident_loop *loop);
+/*
+ * Waits as resident_port_look() does. True only if entry `index` and its metadata are as forecast,
+ * the control was the same a moment ago, and the entry is the last or has only just been written.
+ * A port that has staged the outcome may then end the turn instead of returning.
+ */
+RESIDENT_PORT bool resident_port_comes_true(struct resident_loop *loop, uint32_t index,
+                                            struct resident_forecast next, uint64_t until_ns);
 
 RESIDENT_RULE const struct interop_resident_entry *
 resident_entry_at(const struct interop_resident_plan *plan, uint32_t index)
@@ -54,16 +69,21 @@ RESIDENT_RULE uint32_t resident_big_endian(uint32_t value)
     return value << 24 | (value & 0xff00U) << 8 | (value >> 8 & 0xff00U) | value >> 24;
 }
 
+RESIDENT_RULE uint32_t resident_next_index(const struct resident_loop *loop)
+{
+    return loop->plan.first_entry + (uint32_t)loop->ledger.counts.entries;
+}
+
 /* It ends, since the queue holds no more than `receive_count` until the doorbells ring. */
 RESIDENT_RULE void resident_drain(struct resident_loop *loop, uint64_t until_ns)
 {
     for (bool has_more = true; has_more;) {
-        const uint32_t index = loop->plan.first_entry + (uint32_t)loop->ledger.counts.entries;
-        const struct resident_view view = resident_port_look(loop, index, until_ns);
+        const struct resident_view view =
+            resident_port_look(loop, resident_next_index(loop), until_ns);
         loop->ledger.control = view.control;
         if (view.entry.opcode == INTEROP_ENTRY_INVALID)
             return;
-        resident_admit(loop, view.entry);
+        resident_admit(loop, view.entry, NULL);
         has_more = view.has_more;
     }
 }
@@ -83,7 +103,7 @@ RESIDENT_RULE struct interop_resident_slot resident_slot(const struct resident_l
 RESIDENT_RULE void resident_ring_doorbells(struct resident_loop *loop)
 {
     const struct interop_resident_plan *plan = &loop->plan;
-    const uint32_t consumed = plan->first_entry + (uint32_t)loop->ledger.counts.entries;
+    const uint32_t consumed = resident_next_index(loop);
     if (loop->ledger.acknowledged == loop->ledger.counts.entries)
         return;
     loop->ledger.acknowledged = loop->ledger.counts.entries;
@@ -171,6 +191,46 @@ RESIDENT_RULE bool resident_choose(struct resident_loop *loop)
     return false;
 }
 
+/* What will be seen of the next frame if it is like the last. */
+RESIDENT_RULE struct resident_forecast resident_foresee(const struct resident_loop *loop)
+{
+    const struct resident_ledger *ledger = &loop->ledger;
+    struct resident_forecast next;
+    next.address = resident_metadata_address(&loop->plan, ledger->next_page);
+    next.metadata.bytes_written = ledger->usual_bytes;
+    next.metadata.psn = (ledger->next_psn + ledger->usual_packets - 1) & INTEROP_ROCE_PSN_MASK;
+    next.metadata.frame_number = ledger->next_number & UINT16_MAX;
+    next.entry.opcode = INTEROP_ENTRY_WRITE_IMMEDIATE;
+    next.entry.immediate = next.metadata.psn << loop->plan.page_bits | ledger->next_page;
+    next.entry.length = ledger->usual_length;
+    next.entry.syndromes = 0;
+    return next;
+}
+
+/*
+ * The rules take a GPU's thread over a microsecond, so they judge the next frame before it arrives.
+ * Without canaries they change nothing that matters but the ledger, which can be put back.
+ */
+RESIDENT_RULE bool resident_choose_ahead(struct resident_loop *loop, uint64_t until_ns)
+{
+    const struct resident_ledger before = loop->ledger;
+    /* After a steady lap, no page can hold the next frame's metadata from an earlier sender. */
+    if (loop->plan.canary_spacing || before.steady_frames < loop->plan.pages ||
+        before.waiting_count > 0)
+        return false;
+    const struct resident_forecast next = resident_foresee(loop);
+    resident_admit(loop, next.entry, &next.metadata);
+    const bool is_chosen = resident_choose(loop);
+    if (is_chosen)
+        resident_port_stage(loop);
+    const struct resident_ledger after = loop->ledger;
+    loop->ledger = before;
+    if (!is_chosen || !resident_port_comes_true(loop, resident_next_index(loop), next, until_ns))
+        return false;
+    loop->ledger = after;
+    return true;
+}
+
 /* The loop's own ways out, which need nothing from the host. */
 RESIDENT_RULE void resident_watch(struct resident_loop *loop, uint64_t now_ns)
 {
@@ -229,6 +289,8 @@ RESIDENT_RULE enum resident_outcome resident_turn(struct resident_loop *loop)
         if (until_ns && now_ns - start_ns >= RESIDENT_TURN_NS)
             return RESIDENT_NOT_READY;
         until_ns = is_wanted && ledger->waiting_count ? now_ns : start_ns + RESIDENT_TURN_NS;
+        if (!lends && resident_choose_ahead(loop, until_ns))
+            return RESIDENT_READY;
     }
 }
 
