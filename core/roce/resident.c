@@ -61,22 +61,28 @@ static int take_ops(struct interop_roce_resident *resident, struct interop_error
                       "the resident table", hooks, error);
 }
 
-static void add_counts(void *context, struct frame_counts *counts)
+struct frame_counts resident_counts(const struct interop_roce_resident *resident)
 {
-    const struct interop_roce_resident *resident = context;
     const struct interop_resident_counts *shared = &resident->queue.shared->report.counts;
-    const struct frame_counts own = {
+    struct frame_counts own = {
         .delivered = SHARED_LOAD(shared->delivered),
         .incomplete = SHARED_LOAD(shared->incomplete),
         .overwritten = SHARED_LOAD(shared->overwritten),
         .dropped = SHARED_LOAD(shared->dropped),
     };
     const uint64_t judged = own.delivered + own.incomplete + own.overwritten + own.dropped;
+    own.waiting = max_u64(SHARED_LOAD(shared->frames), judged) - judged;
+    return own;
+}
+
+static void add_counts(void *context, struct frame_counts *counts)
+{
+    const struct frame_counts own = resident_counts(context);
     counts->delivered += own.delivered;
     counts->incomplete += own.incomplete;
     counts->overwritten += own.overwritten;
     counts->dropped += own.dropped;
-    counts->waiting += max_u64(SHARED_LOAD(shared->frames), judged) - judged;
+    counts->waiting += own.waiting;
 }
 
 static int claim_receiver(struct interop_roce_resident *resident, struct interop_error *error)

@@ -24,6 +24,16 @@ struct interop_roce_resident {
 
     struct interop_frame frame; /* the one that is lent */
     bool is_held;
+    uint32_t ended_loans; /* released or declined */
 };
+
+/* A frame that is held counts as waiting. */
+struct frame_counts resident_counts(const struct interop_roce_resident *resident);
+uint32_t resident_patience_ms(const struct interop_roce_resident *resident);
+/* As interop_roce_resident_wait(), but at once: -EAGAIN, with no message, if it still runs. */
+int resident_look(struct interop_roce_resident *resident, struct interop_error *error);
+/* Returns `code`, with the receiver's diagnosis. */
+int resident_explain_silence(struct interop_roce_resident *resident, int code,
+                             struct interop_error *error);
 
 #endif

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* A steady stream with no canaries is judged ahead of time. What then differs must still be seen. */
+/* A steady stream with no canaries is judged ahead of time. What then differs must still be seen.
+ */
 #include "roce/resident-rig.h"
 
 #include <errno.h>

@@ -99,7 +99,7 @@ START_TEST(an_idle_loop_ends_with_a_diagnosis)
     wish.idle_timeout_ms = 20;
     rig_open();
     rig_create_and_start();
-    ck_assert_int_eq(interop_roce_resident_wait(resident, PATIENCE_MS, &error), -ETIMEDOUT);
+    ck_assert_int_eq(interop_roce_resident_wait(resident, PATIENCE_MS, &error), -ETIME);
     assert_contains(error.message, "nothing arrived");
 }
 END_TEST
@@ -108,7 +108,7 @@ START_TEST(the_loop_lasts_just_as_long_as_the_heartbeat)
 {
     wish.stall_timeout_ms = 500;
     rig_start(NIC_NATIVE);
-    ck_assert_int_eq(interop_roce_resident_wait(resident, 700, &error), -EAGAIN);
+    ck_assert_int_eq(interop_roce_resident_wait(resident, 700, &error), -ETIMEDOUT);
     resident_relay_ask_to_stop(&resident->relay);
     ck_assert_int_eq(interop_roce_resident_wait(resident, PATIENCE_MS, &error), -ECANCELED);
     assert_contains(error.message, "stalled for 500 ms");

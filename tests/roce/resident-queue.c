@@ -259,6 +259,20 @@ START_TEST(a_frame_that_expires_after_a_timeout_is_not_lent)
 }
 END_TEST
 
+START_TEST(newest_only_gives_the_newest_after_a_timeout)
+{
+    request.delivery = INTEROP_DELIVERY_NEWEST_ONLY;
+    rig_start(_i);
+    assert_nothing_is_ready(0);
+    nic_send(&nic, 1);
+    WAIT_UNTIL(SHARED_LOAD(resident->queue.shared->report.lent) == 1);
+    send_and_wait(1);
+    rig_pass(1);
+    pass_next();
+    rig_assert_counts(2, 0, 0, 1);
+}
+END_TEST
+
 START_TEST(newest_only_drops_the_rest)
 {
     request.delivery = INTEROP_DELIVERY_NEWEST_ONLY;
@@ -356,6 +370,7 @@ void add_queue_tests(Suite *suite)
     tcase_add_loop_test(tests, frames_that_wait_too_long_are_never_ready, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_frame_that_expires_after_a_timeout_is_not_lent, 0,
                         NIC_ROUTE_COUNT);
+    tcase_add_loop_test(tests, newest_only_gives_the_newest_after_a_timeout, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, newest_only_drops_the_rest, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_page_with_newer_metadata_is_never_ready, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_queue_that_ran_full_vouches_for_nothing, 0, NIC_RELAYED);

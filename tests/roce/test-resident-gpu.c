@@ -99,10 +99,11 @@ START_TEST(what_blocks_beside_the_loop)
     rig_start(NIC_NATIVE);
     calls[_i].call();
     const int status = interop_roce_resident_wait(resident, 0, &error);
-    printf("%s %s\n", calls[_i].name, status == -EAGAIN ? "returns" : "waits for the loop's end");
+    printf("%s %s\n", calls[_i].name,
+           status == -ETIMEDOUT ? "returns" : "waits for the loop's end");
     fflush(stdout);
     if (calls[_i].expected != EITHER)
-        ck_assert_int_eq(status, calls[_i].expected == WAITS ? -ETIMEDOUT : -EAGAIN);
+        ck_assert_int_eq(status, calls[_i].expected == WAITS ? -ETIME : -ETIMEDOUT);
 }
 END_TEST
 

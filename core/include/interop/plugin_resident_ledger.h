@@ -331,7 +331,8 @@ RESIDENT_RULE void resident_end_frame(struct resident_loop *loop, struct residen
         ledger->counts.incomplete++;
     } else {
         const struct resident_metadata metadata =
-            assumed ? *assumed : resident_port_metadata(loop, resident_metadata_address(plan, page));
+            assumed ? *assumed
+                    : resident_port_metadata(loop, resident_metadata_address(plan, page));
         if ((metadata.psn << plan->page_bits | page) == entry.immediate) {
             ledger->usual_length = entry.length;
             resident_file(loop, page, metadata);

@@ -154,14 +154,15 @@ RESIDENT_RULE void resident_report(struct resident_loop *loop)
 }
 
 /* Gives the verdict on the held frame. The queue has been drained since the work on it ended. */
-RESIDENT_RULE void resident_settle(struct resident_loop *loop)
+RESIDENT_RULE void resident_settle(struct resident_loop *loop, bool was_used)
 {
     struct resident_ledger *ledger = &loop->ledger;
     const bool is_spoiled =
         resident_has_expired(loop, ledger->held) || resident_shows_new_writes(loop, ledger->held);
     ledger->verdict = is_spoiled ? INTEROP_RESIDENT_OVERWRITTEN : INTEROP_RESIDENT_INTACT;
     ledger->counts.overwritten += is_spoiled;
-    ledger->counts.delivered += !is_spoiled;
+    ledger->counts.delivered += !is_spoiled && was_used;
+    ledger->counts.dropped += !is_spoiled && !was_used;
     ledger->is_holding = false;
     ledger->busy_at_ns = resident_port_now(loop);
     resident_recycle(loop, ledger->held.page);
@@ -268,11 +269,12 @@ RESIDENT_RULE enum resident_outcome resident_turn(struct resident_loop *loop)
         resident_begin_launch(loop, start_ns);
     /* The first round does not wait, and always reports. */
     for (uint64_t until_ns = 0;;) {
+        const bool was_used = !lends || ledger->control.released == ledger->lent;
         const bool is_back =
-            ledger->is_holding && (!lends || ledger->control.released == ledger->lent);
+            ledger->is_holding && (was_used || ledger->control.wanted != ledger->lent);
         resident_drain(loop, is_back ? 0 : until_ns);
         if (is_back)
-            resident_settle(loop);
+            resident_settle(loop, was_used);
         if (ledger->control.stop && !ledger->ending)
             ledger->ending = INTEROP_RESIDENT_STOPPED;
         const bool is_wanted =
@@ -300,7 +302,7 @@ RESIDENT_RULE uint32_t resident_take_back(struct resident_loop *loop)
     if (!loop->ledger.is_holding)
         return INTEROP_RESIDENT_PENDING;
     resident_drain(loop, 0);
-    resident_settle(loop);
+    resident_settle(loop, true);
     return loop->ledger.verdict;
 }
 

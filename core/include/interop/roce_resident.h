@@ -68,8 +68,8 @@ const char *interop_roce_resident_describe(const struct interop_roce_resident *r
 int interop_roce_resident_start(struct interop_roce_resident *resident,
                                 struct interop_error *error);
 /*
- * Waits for the loop to end. 0: it was stopped or reached its limit. -EAGAIN: it still runs.
- * -ETIMEDOUT: it was idle, and the message is the diagnosis. -ECANCELED: this process stalled.
+ * Waits for the loop to end. 0: it was stopped or reached its limit. -ETIMEDOUT: it still runs.
+ * -ETIME: it was idle, and the message is the diagnosis. -ECANCELED: this process stalled.
  * Any other error is the queue's, the transport's or the workload's.
  */
 int interop_roce_resident_wait(struct interop_roce_resident *resident, uint32_t timeout_ms,
