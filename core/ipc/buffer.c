@@ -120,7 +120,8 @@ int buffer_check_content(const struct interop_buffer *buffer, struct interop_err
                          "descriptor was altered");
     if (loss == -EOWNERDEAD || (buffer->home->is_void && buffer->home->is_void(buffer)))
         return error_set(error, -EOWNERDEAD,
-                         "the publisher has gone, and this buffer's memory with it");
+                         "the publisher or the connection to it has gone, and this buffer's "
+                         "memory with it");
     if (write_was_abandoned(buffer->fence, buffer->write))
         return error_set(error, -EOWNERDEAD,
                          "the publisher went before it had written this buffer");

@@ -7,10 +7,10 @@
 void lifeline_hold(struct lifeline *lifeline)
 {
     size_t size = 0;
-    lifeline->thread = (uint32_t)gettid();
     lifeline->head.list.next = lifeline->entry.next = &lifeline->head.list;
-    if (syscall(SYS_get_robust_list, 0, &lifeline->previous, &size) == 0)
-        (void)syscall(SYS_set_robust_list, &lifeline->head, sizeof lifeline->head);
+    if (syscall(SYS_get_robust_list, 0, &lifeline->previous, &size) == 0 &&
+        syscall(SYS_set_robust_list, &lifeline->head, sizeof lifeline->head) == 0)
+        lifeline->thread = (uint32_t)gettid();
 }
 
 void lifeline_let_go(const struct lifeline *lifeline)

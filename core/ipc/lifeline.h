@@ -19,7 +19,7 @@ struct lifeline {
     struct robust_list_head head;
     struct robust_list entry;
     struct robust_list_head *previous;
-    uint32_t thread;
+    uint32_t thread; /* 0 where the kernel keeps no such list */
 };
 
 /* A thread of ours calls these two, at its start and its end. Where they fail, the socket tells. */
@@ -31,6 +31,12 @@ void lifeline_attach(struct lifeline *lifeline, _Atomic uint32_t *word);
 static inline bool lifeline_is_cut(const _Atomic uint32_t *word)
 {
     return atomic_load(word) & FUTEX_OWNER_DIED;
+}
+
+/* Not the opposite: where the kernel cannot tell, it is neither. */
+static inline bool lifeline_is_held(const _Atomic uint32_t *word)
+{
+    return atomic_load(word) & FUTEX_TID_MASK;
 }
 
 #endif

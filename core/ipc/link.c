@@ -69,12 +69,33 @@ static int hear(struct link *link, struct interop_error *error)
     return error_set(error, -EPROTO, "the publisher sent a message that is no answer");
 }
 
+/* Whether only the connection has ended, and a write that we may be waiting for will still come. */
+static bool awaits_live_writer(struct link *link)
+{
+    const _Atomic uint32_t *life = link->publisher_life;
+    if (!life || !lifeline_is_held(life) ||
+        (atomic_load(&link->post->closed) && !atomic_load(&link->post->revoked)))
+        return false;
+    for (uint32_t i = 0; i < link->loans_used; i++)
+        if (loan_is_in_use(link, i) &&
+            write_is_pending(link->loans[i]->buffer.fence, link->loans[i]->buffer.write))
+            return true;
+    return false;
+}
+
 static void lose(struct link *link, const struct interop_error *why)
 {
+    const struct patience patience = patience_of(link->settings.runtime->timeout_ms);
     pthread_mutex_lock(&link->mutex);
+    /* The fences are everyone's: one released under a live writer would spoil the others' frame. */
+    for (bool in_time = true; in_time && awaits_live_writer(link);) {
+        pthread_mutex_unlock(&link->mutex);
+        in_time = patience_lasts(&patience);
+        pthread_mutex_lock(&link->mutex);
+    }
     link->farewell = *why;
     for (uint32_t i = 0; i < link->loans_used; i++)
-        if (link->loans[i])
+        if (loan_is_in_use(link, i))
             loan_orphan(link->loans[i]);
     link->lost = true;
     if (link->bell_pull >= 0)

@@ -105,7 +105,8 @@ void link_release(struct link *link);
 static inline bool link_is_closed(const struct link *link)
 {
     const _Atomic uint32_t *life = link->publisher_life;
-    return link->lost || atomic_load(&link->post->closed) || (life && lifeline_is_cut(life));
+    return link->lost || atomic_load(&link->post->closed) || atomic_load(&link->post->revoked) ||
+           (life && lifeline_is_cut(life));
 }
 
 /* -EOWNERDEAD: the publisher has gone. */
@@ -131,7 +132,7 @@ int loan_take(struct link *link, const struct notice *notice, uint64_t size, uin
 void loan_give_back(struct link *link, const struct interop_key *key, bool report);
 void loan_recycle(struct interop_buffer *buffer);
 bool loan_is_void(const struct interop_buffer *buffer);
-/* The publisher has gone. The mutex is held. */
+/* The connection has ended. The mutex is held. */
 void loan_orphan(struct loan *loan);
 /* Whether it is in hand, or a stream of ours is still reading it. */
 bool loan_is_in_use(struct link *link, uint32_t index);

@@ -46,8 +46,9 @@ void loan_recycle(struct interop_buffer *buffer)
 
 bool loan_is_void(const struct interop_buffer *buffer)
 {
-    return CONTAINER_OF(buffer, struct loan, buffer)->mortal &&
-           link_is_closed(CONTAINER_OF(buffer->home, struct link, home));
+    const struct loan *loan = CONTAINER_OF(buffer, struct loan, buffer);
+    const struct link *link = CONTAINER_OF(buffer->home, struct link, home);
+    return loan->mortal ? link_is_closed(link) : loan->mapping && atomic_load(&link->post->revoked);
 }
 
 void loan_orphan(struct loan *loan)
@@ -155,8 +156,9 @@ static void hand_out(struct link *link, struct loan *loan, const struct notice *
     atomic_store_explicit(&loan->held, true, memory_order_relaxed);
     link->in_hand++;
     link->references++;
-    if (link->lost)
-        loan_orphan(loan);
+    /* No watcher is left to release a stream that would wait for this write. */
+    if (link->lost && (loan->mortal || write_is_pending(buffer->fence, buffer->write)))
+        buffer->loss = -EOWNERDEAD;
     pthread_mutex_unlock(&link->mutex);
 }
 

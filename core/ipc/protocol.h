@@ -63,6 +63,8 @@ struct post {
     alignas(CACHE_LINE) _Atomic uint32_t wants_releases; /* the publisher sleeps: send RELEASED */
     _Atomic uint32_t subscriber_life;
     _Atomic uint32_t closed; /* set before wrapped memory goes back to its owner */
+    /* Set before the leases of a connection that has ended are taken back. Each read looks here. */
+    alignas(CACHE_LINE) _Atomic uint32_t revoked;
     /* Frames in order. It cannot overflow, since each one in it holds an entry. */
     alignas(CACHE_LINE) _Atomic uint64_t ring[MOST_ENTRIES];
     struct lease_cell cells[MOST_ENTRIES];

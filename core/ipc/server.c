@@ -80,6 +80,9 @@ static bool admit(struct interop_publisher *publisher)
 static void dismiss(struct interop_publisher *publisher, struct peer *peer)
 {
     pthread_mutex_lock(&publisher->mutex);
+    /* The peer may be alive behind a transport that has failed, and still be reading. */
+    if (peer->post)
+        atomic_store(&peer->post->revoked, 1);
     while (peer->lease_count > 0)
         ledger_revoke(publisher, peer, &peer->leases[0]);
     for (uint32_t i = 0; i < publisher->entries_used; i++) {

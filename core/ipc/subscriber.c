@@ -230,6 +230,8 @@ static int take(struct interop_subscriber *subscriber, uint32_t timeout_ms,
 
 static int report_end(const struct interop_subscriber *subscriber, struct interop_error *error)
 {
+    if (atomic_load(&subscriber->link->post->revoked))
+        return error_set(error, -EOWNERDEAD, "the connection to the publisher has broken");
     if (!atomic_load(&subscriber->link->post->ended))
         return error_set(error, -EOWNERDEAD, "the publisher has died");
     if (subscriber->missed)

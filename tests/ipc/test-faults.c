@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Peers in other processes: dead, or talking nonsense. */
+/* Peers that are dead, cut off, or talking nonsense. */
 #include "ipc/control.h"
 #include "ipc/rig.h"
 #include "ipc/sealed.h"
@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -120,6 +121,74 @@ START_TEST(a_forked_child_does_not_hide_the_publishers_death_from_the_route_by_c
                  "died");
     *step = 2;
     interop_subscriber_destroy(subscriber);
+}
+END_TEST
+
+/* ---- A connection that breaks while both sides live ---- */
+
+static int fragile_fd;
+
+static int32_t connect_and_spy(void *context, const char *name, void **connection, uint32_t *user,
+                               struct interop_error *why)
+{
+    const int status = interop_control_socket()->connect(context, name, connection, user, why);
+    if (status == 0)
+        fragile_fd = interop_control_socket()->poll_fd(context, *connection);
+    return status;
+}
+
+static struct interop_subscriber *subscribe_fragile(enum interop_share_policy policy)
+{
+    struct interop_subscriber *subscriber = NULL;
+    struct interop_control_ops fragile = *interop_control_socket();
+    fragile.connect = connect_and_spy;
+    must(side_subscribe(&far, SUBSCRIBER(.policy = policy, .control = &fragile), &subscriber));
+    return subscriber;
+}
+
+START_TEST(a_broken_connection_voids_the_frames_whose_slots_are_taken_back)
+{
+    struct interop_buffer *queued = NULL;
+    rig_open(SIM_GPU, NULL);
+    must(side_publish(&near, PUBLISHER(.depth = 2), &publisher));
+    struct interop_subscriber *subscriber =
+        subscribe_fragile(_i ? INTEROP_SHARE_DISABLED : INTEROP_SHARE_REQUIRED);
+    send_frame(1);
+    send_frame(2);
+    side_finish(&near);
+    struct interop_buffer *held = receive_frame(subscriber);
+    must(shutdown(fragile_fd, SHUT_RDWR));
+    assert_soon(interop_publisher_free_slots(publisher) == 2);
+    send_frame(3);
+    side_finish(&near);
+    assert_fails(interop_subscriber_receive(subscriber, PATIENCE_MS, &queued, &error), -EOWNERDEAD,
+                 "broken");
+    if (_i) {
+        expect_frame(held, 1);
+    } else {
+        ck_assert_int_eq(interop_buffer_wait(held, 0, &error), -EOWNERDEAD);
+        interop_buffer_release(held);
+    }
+    interop_subscriber_destroy(subscriber);
+}
+END_TEST
+
+START_TEST(a_broken_connection_does_not_release_a_live_writers_fence)
+{
+    rig_open(SIM_GPU, NULL);
+    must(side_publish(&near, PUBLISHER(), &publisher));
+    struct interop_subscriber *both[] = {subscribe(0, 0), subscribe_fragile(0)};
+    side_close_gate(&near);
+    send_frame(1);
+    struct interop_buffer *buffers[] = {receive_frame(both[0]), receive_frame(both[1])};
+    must(shutdown(fragile_fd, SHUT_RDWR));
+    const int status = interop_buffer_wait(buffers[0], 10 * MOMENT_MS, &error);
+    side_open_gate(&near);
+    ck_assert_int_eq(status, -ETIMEDOUT);
+    expect_frame(buffers[0], 1);
+    interop_buffer_release(buffers[1]);
+    interop_subscriber_destroy(both[0]);
+    interop_subscriber_destroy(both[1]);
 }
 END_TEST
 
@@ -308,6 +377,9 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_killed_publisher_leaves_whole_frames_valid_and_its_name_free, 0,
                         HEIR_COUNT);
     tcase_add_test(tests, a_forked_child_does_not_hide_the_publishers_death_from_the_route_by_copy);
+    tcase_add_loop_test(tests, a_broken_connection_voids_the_frames_whose_slots_are_taken_back, 0,
+                        2);
+    tcase_add_test(tests, a_broken_connection_does_not_release_a_live_writers_fence);
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
     tcase_add_test(tests, polling_makes_no_system_call);
 #else

@@ -55,7 +55,8 @@ int interop_buffer_read(struct interop_buffer *buffer, const char *memory, void 
 /*
  * Waits until the writer's work is done. Call it before acting on what a reader computed:
  *   0            the content is whole
- *   -EOWNERDEAD  the publisher went before it had written, or took its own memory with it
+ *   -EOWNERDEAD  the publisher went before it had written, or took its own memory with it, or
+ *                the connection broke while it lived
  *   -ESTALE      an eager import was refused
  */
 int interop_buffer_wait(struct interop_buffer *buffer, uint32_t timeout_ms,
