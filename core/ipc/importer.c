@@ -227,7 +227,7 @@ static int import_over(const struct interop_importer *importer, struct link *lin
         status = find_in_hand(link, &notice.key, buffer, error);
     if (status != 0 || *buffer)
         return status;
-    atomic_store(&link->post->cells[notice.key.index].held, 1);
+    atomic_store(&link->post->cells[notice.key.index].hold, HOLD_HELD);
     if (importer->eager && link->zero_copy &&
         mappings_find(link, &notice, false, timeout_ms, &mapping, NULL) == 0)
         status = import_eagerly(link, &notice, size, timeout_ms, &loan, error);
@@ -236,7 +236,7 @@ static int import_over(const struct interop_importer *importer, struct link *lin
     if (status == 0)
         *buffer = &loan->buffer;
     else
-        loan_give_back(link, &notice.key, true);
+        loan_give_back(link, &notice.key, status == -ESTALE ? HOLD_RELEASED : HOLD_DECLINED, true);
     return status;
 }
 

@@ -106,6 +106,13 @@ static void note_draining(struct draining *draining, const struct entry *entry)
     draining->watched |= entry_is_watched(entry);
 }
 
+static void restore_offer(struct offer *offer, const struct peer *peer)
+{
+    if ((offer->counted & peer_bit(peer)) && offer->remaining < UINT32_MAX)
+        offer->remaining++;
+    offer->counted &= ~peer_bit(peer);
+}
+
 struct draining ledger_collect_from(struct interop_publisher *publisher, struct peer *peer)
 {
     struct draining draining = {0};
@@ -114,8 +121,11 @@ struct draining ledger_collect_from(struct interop_publisher *publisher, struct 
     for (uint32_t i = peer->lease_count; i-- > 0;) {
         const uint32_t index = peer->leases[i].index;
         const struct lease_cell *cell = &peer->post->cells[index];
-        if (!dead && atomic_load(&cell->held))
+        const uint32_t hold = atomic_load(&cell->hold);
+        if (!dead && hold == HOLD_HELD)
             continue;
+        if (hold == HOLD_DECLINED)
+            restore_offer(&publisher->entries[index].offer, peer);
         if (!dead && reads_are_pending(&cell->reads))
             note_draining(&draining, &publisher->entries[index]);
         else
@@ -200,9 +210,10 @@ uint32_t ledger_evict(struct interop_publisher *publisher, uint32_t age_ms, uint
     for (uint32_t i = 0; i < publisher->entries_used; i++) {
         struct offer *offer = &publisher->entries[i].offer;
         const uint64_t expiry = offer->made_ns + age_ms * NS_PER_MS;
-        if (offer->remaining && expiry <= now) {
+        if (expiry <= now) {
+            evicted += offer->remaining > 0;
             offer->remaining = 0;
-            evicted++;
+            offer->counted = 0;
         } else if (offer->remaining && next_ns) {
             *next_ns = min_u64(*next_ns, expiry);
         }

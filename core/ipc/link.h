@@ -129,7 +129,7 @@ int handshake_run(struct link *link, uint32_t timeout_ms, struct interop_error *
 int loan_take(struct link *link, const struct notice *notice, uint64_t size, uint32_t timeout_ms,
               struct loan **loan, struct interop_error *error);
 /* Tells the publisher that a lease is not held any more. */
-void loan_give_back(struct link *link, const struct interop_key *key, bool report);
+void loan_give_back(struct link *link, const struct interop_key *key, enum hold how, bool report);
 void loan_recycle(struct interop_buffer *buffer);
 bool loan_is_void(const struct interop_buffer *buffer);
 /* The connection has ended. The mutex is held. */

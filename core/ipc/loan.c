@@ -24,9 +24,9 @@ uint32_t loans_in_use(struct link *link)
     return count;
 }
 
-void loan_give_back(struct link *link, const struct interop_key *key, bool report)
+void loan_give_back(struct link *link, const struct interop_key *key, enum hold how, bool report)
 {
-    atomic_store(&link->post->cells[key->index].held, 0);
+    atomic_store(&link->post->cells[key->index].hold, how);
     if (!report && !atomic_load(&link->post->wants_releases))
         return;
     /* With no room for it, the publisher has messages to read, and looks at the cells then. */
@@ -38,7 +38,7 @@ void loan_recycle(struct interop_buffer *buffer)
 {
     struct link *link = CONTAINER_OF(buffer->home, struct link, home);
     struct loan *loan = CONTAINER_OF(buffer, struct loan, buffer);
-    loan_give_back(link, &loan->key, loan->report);
+    loan_give_back(link, &loan->key, HOLD_RELEASED, loan->report);
     link->in_hand--;
     loan->held = false;
     link_release(link);

@@ -49,9 +49,15 @@ struct board {
     _Atomic uint32_t publisher_life;
 };
 
+enum hold {
+    HOLD_RELEASED,
+    HOLD_HELD,
+    HOLD_DECLINED, /* an import failed, so it does not count against the offer */
+};
+
 /* A lease is over once it is not held, and no read is pending. */
 struct lease_cell {
-    alignas(CACHE_LINE) _Atomic uint32_t held;
+    alignas(CACHE_LINE) _Atomic uint32_t hold; /* enum hold */
     struct read_marks reads;
 };
 

@@ -66,7 +66,7 @@ static void lend(struct interop_publisher *publisher, struct peer *peer, struct 
     ledger_grant(publisher, peer, entry);
     ledger_describe(publisher, entry, notice);
     notice->number = peer->published;
-    atomic_store_explicit(&peer->post->cells[entry->index].held, 1, memory_order_relaxed);
+    atomic_store_explicit(&peer->post->cells[entry->index].hold, HOLD_HELD, memory_order_relaxed);
 }
 
 /* Whoever swaps a frame out of the word has it, so the subscriber never saw one that comes back. */

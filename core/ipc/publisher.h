@@ -25,7 +25,7 @@ enum entry_state {
 struct offer {
     uint32_t remaining; /* importers; 0: not on offer */
     uint64_t made_ns;
-    uint64_t counted; /* the peers that `remaining` has counted */
+    uint64_t counted; /* the peers that `remaining` has counted, until it is withdrawn */
     uint64_t takers;  /* the peers that have ever acquired it */
 };
 

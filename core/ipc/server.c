@@ -106,7 +106,7 @@ static int acquire(struct interop_publisher *publisher, struct peer *peer,
                          "the export has ended: it expired, was evicted, or went to as many "
                          "importers as it was offered to");
     /* An importer that gave up waiting must not use up the offer. */
-    if (!request->eager && !atomic_load(&peer->post->cells[entry->index].held))
+    if (!request->eager && atomic_load(&peer->post->cells[entry->index].hold) != HOLD_HELD)
         return error_set(error, -ECANCELED, "the import was withdrawn");
     struct offer *offer = &entry->offer;
     if (offer->remaining && !(offer->counted & peer_bit(peer)))

@@ -221,7 +221,7 @@ static int take(struct interop_subscriber *subscriber, uint32_t timeout_ms,
     if (status == 0)
         interop_buffer_release(&loan->buffer);
     else if (!subscriber->claimed && !loan_is_in_use(link, notice->key.index))
-        loan_give_back(link, &notice->key, true);
+        loan_give_back(link, &notice->key, HOLD_RELEASED, true);
     if (status != 0 && status != -EOWNERDEAD)
         return status;
     subscriber->missed = true;

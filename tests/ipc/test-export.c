@@ -170,6 +170,46 @@ START_TEST(a_fast_importer_does_not_end_the_offer_for_a_slow_one)
 }
 END_TEST
 
+/* On the route by copy, an import waits for the writer after the publisher has agreed to it. */
+START_TEST(an_import_that_fails_leaves_the_offer_unless_it_was_withdrawn)
+{
+    start(NULL, IMPORTER(.policy = INTEROP_SHARE_DISABLED));
+    struct ticket ticket = export_frame(1, 1);
+    expect_frame(import(importer, &ticket), 1);
+    side_close_gate(&near);
+    ticket = export_frame(2, 1);
+    const int status = try_import(&ticket, 10 * MOMENT_MS);
+    if (_i)
+        interop_publisher_evict(publisher, 0);
+    side_open_gate(&near);
+    ck_assert_int_eq(status, -ETIMEDOUT);
+    ck_assert_uint_eq(interop_publisher_pending_exports(publisher), !_i);
+    if (!_i)
+        expect_frame(import(importer, &ticket), 2);
+    assert_soon(interop_publisher_free_slots(publisher) == 2);
+    ck_assert_int_eq(try_import(&ticket, 0), -ESTALE);
+}
+END_TEST
+
+START_TEST(a_stale_import_does_not_revive_the_slots_next_offer)
+{
+    start(NULL, IMPORTER());
+    const struct ticket old = export_frame(1, 1);
+    expect_frame(import(importer, &old), 1);
+    assert_soon(interop_publisher_free_slots(publisher) == 2);
+    const struct ticket fresh = export_frame(2, 1);
+    struct interop_buffer *buffer = import(importer, &fresh);
+    side_close_gate(&far);
+    must(side_check(&far, buffer));
+    interop_buffer_release(buffer);
+    const int status = try_import(&old, 0);
+    side_open_gate(&far);
+    side_finish(&far);
+    ck_assert_int_eq(status, -ESTALE);
+    ck_assert_uint_eq(interop_publisher_pending_exports(publisher), 0);
+}
+END_TEST
+
 START_TEST(time_ends_offers_and_never_a_hold)
 {
     start(NULL, IMPORTER());
@@ -260,6 +300,7 @@ START_TEST(a_publisher_that_requires_zero_copy_makes_no_copy_of_wrapped_memory)
     must(pool_create(&own, &near.memory, FRAME_SIZE, 1, 0, &error));
     const struct ticket ticket = export_own(pool_frame(&own, 0), NULL, 1);
     assert_fails(try_import(&ticket, 0), -EOPNOTSUPP, "requires zero-copy");
+    interop_publisher_evict(publisher, 0);
     assert_soon(releases == 1);
     pool_destroy(&own);
 }
@@ -481,6 +522,8 @@ Suite *test_suite(void)
                         COUNT_OF(ways));
     tcase_add_test(tests, memory_that_cannot_be_exported_is_copied_into_the_pool);
     tcase_add_test(tests, a_fast_importer_does_not_end_the_offer_for_a_slow_one);
+    tcase_add_loop_test(tests, an_import_that_fails_leaves_the_offer_unless_it_was_withdrawn, 0, 2);
+    tcase_add_test(tests, a_stale_import_does_not_revive_the_slots_next_offer);
     tcase_add_loop_test(tests, time_ends_offers_and_never_a_hold, 0, 2);
     tcase_add_loop_test(tests, an_old_key_never_gets_the_slots_next_frame, 0, 2);
     tcase_add_test(tests, shutdown_waits_for_holders_and_destroy_tells_them);

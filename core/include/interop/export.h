@@ -104,7 +104,8 @@ void interop_importer_destroy(struct interop_importer *importer);
 
 /*
  * A timeout of 0 is the importer's own. Fails as decoding and subscribing do, and with -ESTALE if
- * the offer has ended. Importing a buffer that is in hand gives another reference to it.
+ * the offer has ended. A failure does not use the offer up, so it may be tried again. Importing a
+ * buffer that is in hand gives another reference to it.
  */
 int interop_importer_import(struct interop_importer *importer, const void *bytes, size_t size,
                             uint32_t timeout_ms, struct interop_buffer **buffer,
