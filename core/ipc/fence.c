@@ -22,9 +22,15 @@ static int queue_wait(const _Atomic uint32_t *word, uint32_t value, const struct
                      (const uint32_t *)word, value);
 }
 
+bool write_was_queued(const struct write_fence *fence, uint32_t value)
+{
+    return !value || !is_behind(&fence->queued, value);
+}
+
 int write_signal(struct write_fence *fence, uint32_t value, const struct memory *memory,
                  void *stream, struct interop_error *error)
 {
+    atomic_store_explicit(&fence->queued, value, memory_order_relaxed);
     atomic_store(&fence->written, value - 1);
     return queue_signal(&fence->written, value, memory, stream, error);
 }

@@ -16,6 +16,7 @@
 
 /* The writes to one buffer are numbered, and only one is ever pending. 0 stands for none. */
 struct write_fence {
+    _Atomic uint32_t queued; /* the latest, finished or not */
     _Atomic uint32_t written;
     _Atomic uint32_t abandoned; /* the write that a survivor has released for a dead writer */
 };
@@ -42,6 +43,8 @@ static inline bool write_was_abandoned(const struct write_fence *fence, uint32_t
     return value && atomic_load(&fence->abandoned) == value;
 }
 
+/* Whether waiting for it will end, as long as its writer lives. */
+bool write_was_queued(const struct write_fence *fence, uint32_t value);
 int write_signal(struct write_fence *fence, uint32_t value, const struct memory *memory,
                  void *stream, struct interop_error *error);
 int write_await(const struct write_fence *fence, uint32_t value, const struct memory *memory,

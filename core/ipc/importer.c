@@ -229,6 +229,7 @@ static int import_over(const struct interop_importer *importer, struct link *lin
         return status;
     atomic_store(&link->post->cells[notice.key.index].hold, HOLD_HELD);
     if (importer->eager && link->zero_copy &&
+        write_was_queued(&link->board->fences[notice.key.index], notice.fence) &&
         mappings_find(link, &notice, false, timeout_ms, &mapping, NULL) == 0)
         status = import_eagerly(link, &notice, size, timeout_ms, &loan, error);
     else

@@ -272,6 +272,23 @@ START_TEST(an_eager_import_of_an_altered_descriptor_is_not_confirmed)
 }
 END_TEST
 
+/* No stream would ever get past a write that the publisher has not queued. */
+START_TEST(an_eager_import_does_not_trust_a_fence_that_may_never_be_signalled)
+{
+    struct interop_descriptor descriptor = {.struct_size = sizeof descriptor};
+    start(NULL, IMPORTER(.eager = true));
+    struct ticket ticket = export_frame(1, 1);
+    side_finish(&near);
+    must(interop_descriptor_decode(ticket.bytes, ticket.size, &descriptor, &error));
+    descriptor.fence++;
+    must(interop_descriptor_encode(&descriptor, ticket.bytes, sizeof ticket.bytes, &ticket.size,
+                                   &error));
+    struct interop_buffer *buffer = import(importer, &ticket);
+    must(interop_buffer_wait(buffer, 0, &error));
+    expect_frame(buffer, 1);
+}
+END_TEST
+
 START_TEST(shutdown_waits_for_holders_and_destroy_tells_them)
 {
     struct pool own;
@@ -532,6 +549,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_publisher_that_requires_zero_copy_makes_no_copy_of_wrapped_memory);
     tcase_add_test(tests, a_queued_frame_that_went_with_its_publisher_is_no_orderly_end);
     tcase_add_test(tests, an_eager_import_of_an_altered_descriptor_is_not_confirmed);
+    tcase_add_test(tests, an_eager_import_does_not_trust_a_fence_that_may_never_be_signalled);
     tcase_add_test(tests, the_cache_is_bounded_and_spares_what_is_in_hand);
     tcase_add_loop_test(tests, an_eviction_that_is_slow_holds_up_no_other_import, 0, 2);
     tcase_add_test(tests, threads_share_an_importer_whose_cache_is_too_small);
