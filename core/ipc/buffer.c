@@ -26,7 +26,7 @@ void buffer_renew(struct interop_buffer *buffer, uint64_t address, uint64_t capa
     buffer->address = address;
     buffer->size = buffer->capacity = capacity;
     buffer->tensor = tensor_of_bytes(capacity);
-    buffer->described = false;
+    buffer->numbered = false;
     buffer->write = 0;
     atomic_store_explicit(&buffer->loss, 0, memory_order_relaxed);
     atomic_store_explicit(&buffer->state, BUFFER_BLANK, memory_order_relaxed);
@@ -88,7 +88,7 @@ int interop_buffer_describe(struct interop_buffer *buffer, const struct interop_
                          size, buffer->capacity);
     buffer->tensor = copy;
     buffer->size = size;
-    buffer->described = true;
+    buffer->numbered = true;
     return 0;
 }
 

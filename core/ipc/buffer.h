@@ -33,7 +33,7 @@ struct interop_buffer {
     uint64_t capacity;
     uint64_t size;
     struct interop_tensor tensor;
-    bool described;
+    bool numbered; /* by the application; else by the order of publishing */
 
     struct write_fence *fence; /* may be NULL while `write` is 0 */
     uint32_t write;

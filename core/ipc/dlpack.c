@@ -132,6 +132,10 @@ int interop_publisher_wrap_dlpack(struct interop_publisher *publisher,
     status = take_layout(source, &wrap.tensor, error);
     if (status != 0)
         return status;
-    return where == ON_HOST_AFTER_STREAM ? wrap_host_after_stream(publisher, &wrap, buffer, error)
-                                         : interop_publisher_wrap(publisher, &wrap, buffer, error);
+    status = where == ON_HOST_AFTER_STREAM
+                 ? wrap_host_after_stream(publisher, &wrap, buffer, error)
+                 : interop_publisher_wrap(publisher, &wrap, buffer, error);
+    if (status == 0)
+        (*buffer)->numbered = false;
+    return status;
 }

@@ -48,7 +48,7 @@ int ledger_seal(struct interop_publisher *publisher, struct interop_buffer *buff
     const int status = buffer_check_content(buffer, error);
     if (status != 0)
         return status;
-    if (!buffer->described)
+    if (!buffer->numbered)
         buffer->tensor.sequence = publisher->published;
     if (buffer->tensor.timestamp_ns == 0)
         buffer->tensor.timestamp_ns = clock_now_ns();

@@ -303,6 +303,32 @@ START_TEST(dlpack_goes_in_and_comes_out)
 }
 END_TEST
 
+START_TEST(dlpack_tensors_are_numbered_and_may_be_empty)
+{
+    uint8_t byte = 0;
+    DLManagedTensor in = {.dl_tensor = {&byte, {kDLCPU, 0}, 1, {kDLUInt, 8, 1}, (int64_t[]){0}}};
+    start(memories[_i / 2]);
+    struct interop_subscriber *subscriber =
+        subscribe(0, _i % 2 ? INTEROP_SHARE_DISABLED : INTEROP_SHARE_REQUIRED);
+    for (uint64_t i = 0; i < 4; i++) {
+        struct interop_buffer *buffer = NULL;
+        struct interop_access *access = NULL;
+        in.dl_tensor.shape[0] = (int64_t)i % 2;
+        must(interop_publisher_wrap_dlpack(publisher, &in, NULL, PATIENCE_MS, &buffer, &error));
+        must(interop_publisher_publish(publisher, buffer, &error));
+        interop_buffer_release(buffer);
+        buffer = receive_frame(subscriber);
+        ck_assert_uint_eq(interop_buffer_tensor(buffer)->sequence, i);
+        ck_assert_uint_eq(interop_buffer_size(buffer), i % 2);
+        must(interop_buffer_read(buffer, memories[1 - _i / 2], NULL, &access, &error));
+        must(interop_access_end(access, &error));
+        interop_buffer_release(buffer);
+    }
+    must(interop_publisher_shutdown(publisher, PATIENCE_MS, &error));
+    interop_subscriber_destroy(subscriber);
+}
+END_TEST
+
 static const DLDeviceType host_reachable[] = {kDLCUDAHost, kDLCUDAManaged};
 
 /* On the GPU, the content arrives only once the stream has been let go. */
@@ -398,6 +424,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(
         tests, page_locked_and_managed_tensors_are_copied_in_the_order_of_their_stream, 0, 4);
     tcase_add_loop_test(tests, dlpack_goes_in_and_comes_out, 0, 2);
+    tcase_add_loop_test(tests, dlpack_tensors_are_numbered_and_may_be_empty, 0, 4);
     tcase_add_test(tests, running_out_of_memory_anywhere_leaks_nothing);
     return suite;
 }

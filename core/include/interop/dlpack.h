@@ -22,6 +22,7 @@ int interop_access_to_dlpack(struct interop_access *access, struct DLManagedTens
  * As interop_publisher_wrap(). On success the tensor's deleter is the wrap's release. Page-locked
  * and managed tensors are copied, after the work on `stream`; a publisher in host memory cannot
  * wait for that, and takes them only with INTEROP_NO_STREAM. -EXDEV: it is on another device.
+ * DLPack has no sequence number, so the buffer is numbered in the order of publishing.
  */
 int interop_publisher_wrap_dlpack(struct interop_publisher *publisher,
                                   struct DLManagedTensor *tensor, void *stream, uint32_t timeout_ms,
