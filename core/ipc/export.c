@@ -21,7 +21,7 @@ static int encode(const struct interop_publisher *publisher, const struct entry 
                   uint8_t *bytes, size_t *size, struct interop_error *error)
 {
     struct notice notice;
-    ledger_describe(publisher, entry, &notice);
+    ledger_describe(publisher, entry, true, &notice);
     struct interop_descriptor descriptor = {
         .struct_size = sizeof descriptor,
         .fence = notice.fence,

@@ -58,14 +58,19 @@ int ledger_seal(struct interop_publisher *publisher, struct interop_buffer *buff
 }
 
 void ledger_describe(const struct interop_publisher *publisher, const struct entry *entry,
-                     struct notice *notice)
+                     bool may_map, struct notice *notice)
 {
+    const struct interop_segment *segment = &entry->place.segment;
     notice->key = (struct interop_key){publisher->instance, entry->index, entry->generation};
     notice->fence = entry->buffer.write;
     notice->flags = entry_is_watched(entry) ? NOTICE_REPORT : 0;
     notice->offset = entry->place.offset;
     notice->tensor = entry->buffer.tensor;
-    notice->segment = entry->place.segment;
+    if (may_map)
+        notice->segment = *segment;
+    else
+        notice->segment =
+            (struct interop_segment){.kind = segment->kind, .length = segment->length};
 }
 
 void ledger_grant(struct interop_publisher *publisher, struct peer *peer, struct entry *entry)

@@ -15,8 +15,9 @@ struct entry *ledger_find(struct interop_publisher *publisher, const struct inte
 /* Makes a written buffer of this publisher immutable, so that it can be lent. */
 int ledger_seal(struct interop_publisher *publisher, struct interop_buffer *buffer,
                 struct entry **entry, struct interop_error *error);
+/* Leaves out the allocation's handle unless `may_map`: whoever has it can open all of it. */
 void ledger_describe(const struct interop_publisher *publisher, const struct entry *entry,
-                     struct notice *notice);
+                     bool may_map, struct notice *notice);
 
 void ledger_grant(struct interop_publisher *publisher, struct peer *peer, struct entry *entry);
 /* NULL unless the peer holds that entry. */

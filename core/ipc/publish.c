@@ -64,7 +64,7 @@ static void lend(struct interop_publisher *publisher, struct peer *peer, struct 
 {
     struct notice *notice = &peer->post->notices[entry->index].notice;
     ledger_grant(publisher, peer, entry);
-    ledger_describe(publisher, entry, notice);
+    ledger_describe(publisher, entry, peer->zero_copy, notice);
     notice->number = peer->published;
     atomic_store_explicit(&peer->post->cells[entry->index].hold, HOLD_HELD, memory_order_relaxed);
 }

@@ -114,7 +114,7 @@ static int acquire(struct interop_publisher *publisher, struct peer *peer,
     offer->counted |= peer_bit(peer);
     offer->takers |= peer_bit(peer);
     ledger_grant(publisher, peer, entry);
-    ledger_describe(publisher, entry, notice);
+    ledger_describe(publisher, entry, peer->zero_copy, notice);
     return 0;
 }
 

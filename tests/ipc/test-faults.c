@@ -315,7 +315,7 @@ static int32_t send_and_spy(void *context, void *connection,
                             const struct interop_control_message *message,
                             struct interop_error *why)
 {
-    if (message->fd_count == WELCOME_FD_COUNT)
+    if (message->fd_count >= WELCOME_BOARD)
         must(sealed_map(message->fds[WELCOME_POST], sizeof *spied_post, true, (void **)&spied_post,
                         &error));
     return interop_control_socket()->send(context, connection, message, why);
@@ -355,6 +355,34 @@ START_TEST(a_publishers_nonsense_is_refused_or_harmless)
 }
 END_TEST
 
+/* The handle would let another user open the whole allocation, for writing too. */
+START_TEST(only_the_zero_copy_route_learns_the_handle_of_wrapped_memory)
+{
+    static const uint8_t blank[INTEROP_SHARE_HANDLE_SIZE];
+    struct interop_buffer *buffer = NULL;
+    struct pool own;
+    control = *interop_control_socket();
+    control.send = send_and_spy;
+    rig_open(SIM_GPU, NULL);
+    must(side_publish(&near, PUBLISHER(.depth = 1, .control = &control), &publisher));
+    struct interop_subscriber *subscriber =
+        subscribe(0, _i ? INTEROP_SHARE_DISABLED : INTEROP_SHARE_REQUIRED);
+    must(pool_create(&own, &near.memory, FRAME_SIZE, 1, 0, &error));
+    side_fill(&near, pool_frame(&own, 0), 1);
+    const struct interop_wrap wrap = {sizeof wrap, address_pointer(pool_frame(&own, 0)),
+                                      .tensor = frame_tensor(1), .stream = near.stream};
+    must(interop_publisher_wrap(publisher, &wrap, &buffer, &error));
+    must(interop_publisher_publish(publisher, buffer, &error));
+    interop_buffer_release(buffer);
+    const uint8_t *handle = spied_post->notices[1].notice.segment.handle;
+    ck_assert_int_eq(memcmp(handle, blank, sizeof blank) == 0, _i);
+    expect_frame(receive_frame(subscriber), 1);
+    interop_subscriber_destroy(subscriber);
+    sealed_unmap(spied_post, sizeof *spied_post);
+    pool_destroy(&own);
+}
+END_TEST
+
 START_TEST(memory_that_could_shrink_is_not_mapped)
 {
     void *bytes = NULL;
@@ -387,6 +415,7 @@ Suite *test_suite(void)
 #endif
     tcase_add_loop_test(tests, a_subscribers_nonsense_does_not_reach_the_others, 0, 4);
     tcase_add_loop_test(tests, a_publishers_nonsense_is_refused_or_harmless, 0, 2);
+    tcase_add_loop_test(tests, only_the_zero_copy_route_learns_the_handle_of_wrapped_memory, 0, 2);
     tcase_add_test(tests, memory_that_could_shrink_is_not_mapped);
     return suite;
 }
