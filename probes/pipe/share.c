@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <interop/share.h>
+#include <inttypes.h>
 
 enum {
     FLAG_SUBSCRIBERS,
@@ -161,9 +162,11 @@ static enum step take(struct pipe *pipe, void *state, const struct interop_frame
         return STEP_END;
     if (code == 0)
         code = interop_buffer_wait(share->buffer, PIPE_WAIT_MS, &error);
-    if (code == 0 && interop_buffer_size(share->buffer) < share->frame.format.size)
+    if (code == 0 && interop_buffer_size(share->buffer) != share->frame.format.size)
         return pipe_fail(pipe, STATUS_FAILED,
-                         "the publisher sent a tensor smaller than its frames");
+                         "share:%s sent a tensor of %" PRIu64
+                         " bytes, and its frames have %" PRIu64,
+                         share->name, interop_buffer_size(share->buffer), share->frame.format.size);
     if (code == 0)
         code = interop_buffer_read(share->buffer, NULL, INTEROP_NO_STREAM, &share->access, &error);
     if (code != 0)

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static void run_relay(void *unused)
@@ -38,9 +39,37 @@ START_TEST(a_relay_keeps_each_frames_number_and_time)
 }
 END_TEST
 
+START_TEST(a_tensor_of_another_size_is_not_passed_on_as_a_frame)
+{
+    struct interop_subscriber *subscriber = NULL;
+    struct interop_buffer *buffer = NULL;
+    struct pool own;
+    int status = 0;
+    const pid_t relay = spawn(run_relay, NULL);
+    rig_open(SIM_GPU, NULL);
+    const uint64_t frame_size = _i ? FRAME_SIZE / 2 : FRAME_SIZE * 2;
+    must(side_publish(&near, PUBLISHER(.name = "in", .format.size = frame_size), &publisher));
+    must(side_subscribe(&far, SUBSCRIBER(.name = "out", .wait_ms = PATIENCE_MS), &subscriber));
+    must(pool_create(&own, &near.memory, FRAME_SIZE, 1, 0, &error));
+    const struct interop_wrap wrap = {sizeof wrap, address_pointer(pool_frame(&own, 0)),
+                                      .tensor = frame_tensor(0), .stream = INTEROP_NO_STREAM};
+    must(interop_publisher_wrap(publisher, &wrap, &buffer, &error));
+    must(interop_publisher_publish(publisher, buffer, &error));
+    interop_buffer_release(buffer);
+    ck_assert_int_eq(interop_subscriber_receive(subscriber, PATIENCE_MS, &buffer, &error),
+                     -ESHUTDOWN);
+    ck_assert_int_eq(waitpid(relay, &status, 0), relay);
+    ck_assert_int_eq(WEXITSTATUS(status), 3);
+    interop_subscriber_destroy(subscriber);
+    pool_destroy(&own);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("relay");
-    tcase_add_test(rig_case(suite, "relay"), a_relay_keeps_each_frames_number_and_time);
+    TCase *tests = rig_case(suite, "relay");
+    tcase_add_test(tests, a_relay_keeps_each_frames_number_and_time);
+    tcase_add_loop_test(tests, a_tensor_of_another_size_is_not_passed_on_as_a_frame, 0, 2);
     return suite;
 }
