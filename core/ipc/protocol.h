@@ -16,9 +16,7 @@
 
 #define PROTOCOL_VERSION 1
 #define MOST_ENTRIES (INTEROP_PUBLISHER_MAX_DEPTH + INTEROP_MAX_WRAPPED)
-/* Never promised to newest-only subscribers: the frame that waits for them, and the next. */
-#define SPARE_SLOTS 2
-#define MOST_PROMISED (INTEROP_PUBLISHER_MAX_DEPTH - SPARE_SLOTS)
+#define MOST_PROMISED (INTEROP_PUBLISHER_MAX_DEPTH - INTEROP_PUBLISHER_SPARE_DEPTH)
 #define PROBE_SIZE 16384U
 /* How long a thread with nothing to do sleeps before it looks again. */
 #define IDLE_WAIT_MS 60000

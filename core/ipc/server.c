@@ -125,14 +125,14 @@ static int check_room(struct interop_publisher *publisher, const struct peer *pe
         return 0;
     ledger_collect(publisher);
     const uint32_t promised = ledger_promised(publisher);
-    const uint32_t needed = promised + peer->max_leases + SPARE_SLOTS;
+    const uint32_t needed = promised + peer->max_leases + INTEROP_PUBLISHER_SPARE_DEPTH;
     if (needed <= publisher->slots)
         return 0;
     return error_set(
         error, -EUSERS,
         "a newest-only subscriber with max_leases %u needs the publisher to have a "
         "depth of %u, and it has %u: %u slots are promised to others, and %d stay spare",
-        peer->max_leases, needed, publisher->slots, promised, SPARE_SLOTS);
+        peer->max_leases, needed, publisher->slots, promised, INTEROP_PUBLISHER_SPARE_DEPTH);
 }
 
 static int become_ready(struct interop_publisher *publisher, struct peer *peer,

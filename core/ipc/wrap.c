@@ -67,7 +67,7 @@ static bool could_starve(struct interop_publisher *publisher, const struct pool 
     ledger_collect(publisher);
     const uint64_t pinned = min_u64(ledger_promised(publisher), count_pinned(publisher, pool) + 1);
     pthread_mutex_unlock(&publisher->mutex);
-    return pinned > 0 && pinned + SPARE_SLOTS > pool->slot_count;
+    return pinned > 0 && pinned + INTEROP_PUBLISHER_SPARE_DEPTH > pool->slot_count;
 }
 
 static int make_wrapped(struct interop_publisher *publisher, const struct interop_wrap *wrap,

@@ -8,6 +8,9 @@
 #include <interop/share.h>
 #include <inttypes.h>
 
+/* A pipe has one frame in hand at a time. */
+#define MAX_LEASES 1
+
 enum {
     FLAG_SUBSCRIBERS,
     FLAG_DEPTH,
@@ -25,7 +28,8 @@ static const struct option flags[] = {
 
 static const char flags_help[] =
     "  --subscribers N            as a sink, wait for N subscribers before the first frame\n"
-    "  --depth N                  as a sink, the frames in the pool (default 8)\n"
+    "  --depth N                  as a sink, the frames in the pool (default 8, or\n"
+    "                             --subscribers plus 2 if that is more)\n"
     "  --newest-only              as a source, skip frames rather than slow the publisher\n"
     "  --zero-copy POLICY         preferred (the default), required or disabled\n";
 
@@ -139,7 +143,7 @@ static enum step open_source(struct pipe *pipe, void *state, const char *name)
         .delivery = settings.delivery,
         .policy = settings.policy,
         .wait_ms = PIPE_WAIT_MS,
-        .max_leases = 1,
+        .max_leases = MAX_LEASES,
     };
     share->name = name;
     int code = interop_subscriber_create(pipe->runtime, &request, &share->subscriber, &error);
@@ -210,6 +214,13 @@ static void write_stats(void *state, FILE *out)
 
 /* ---- The sink ---- */
 
+/* Else newest-only subscribers could be refused while the sink waits for them. */
+static uint32_t default_depth(void)
+{
+    const uint32_t needed = settings.subscribers * MAX_LEASES + INTEROP_PUBLISHER_SPARE_DEPTH;
+    return needed > INTEROP_PUBLISHER_DEFAULT_DEPTH ? needed : INTEROP_PUBLISHER_DEFAULT_DEPTH;
+}
+
 static enum step open_sink(struct pipe *pipe, void *state, const char *name)
 {
     struct share *share = state;
@@ -219,7 +230,7 @@ static enum step open_sink(struct pipe *pipe, void *state, const char *name)
         .name = name,
         .memory = pipe->memory,
         .format = pipe->format,
-        .depth = settings.depth,
+        .depth = settings.depth ? settings.depth : default_depth(),
         .policy = settings.policy,
     };
     if (!share->publisher) {

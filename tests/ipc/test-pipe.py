@@ -111,6 +111,14 @@ class Share(programs.TestCase):
         self.assertGreater(stats["dropped"], 0)
         self.assertEqual(stats["frames"] + stats["dropped"], 200)
 
+    def test_the_default_depth_has_room_for_the_subscribers_that_are_awaited(self):
+        subscribers = [self.start("--newest-only", "share:cam", "verify") for _ in range(8)]
+        flags = [SIZE, "--frames=20", "--subscribers=8", "--timeout=30"]
+        self.finish(self.start(*flags, "pattern", "share:cam"))
+        for subscriber in subscribers:
+            stats = self.finish(subscriber)
+            self.assertEqual(stats["frames"] + stats["dropped"], 20)
+
     def test_a_given_timeout_bounds_the_wait_for_a_stuck_subscriber_at_the_end(self):
         stuck = self.start("--zero-copy=disabled", "share:cam", "-", stdout=subprocess.PIPE)
         flags = ["--timeout=2", "--frame-size=2000000", "--frames=4", "--subscribers=1"]

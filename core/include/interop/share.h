@@ -22,6 +22,8 @@ extern "C" {
 
 #define INTEROP_PUBLISHER_DEFAULT_DEPTH 8
 #define INTEROP_PUBLISHER_MAX_DEPTH 128
+/* Slots never promised to newest-only subscribers: the frame that waits for them, and the next. */
+#define INTEROP_PUBLISHER_SPARE_DEPTH 2
 /* Buffers of the application's own memory that one publisher can have lent at once. */
 #define INTEROP_MAX_WRAPPED 128
 /* Subscribers and importers of one publisher. */
