@@ -41,23 +41,37 @@ new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, c_char_p, c_void_p)(
 )
 
 
-def make(function: str, *arguments: object) -> c_void_p:
-    """Calls a function whose last parameters are the place for its result and an error."""
-    result, error = c_void_p(), Error()
-    if interop[f"interop_{function}"](*arguments, byref(result), byref(error)):
+def call(function: str, *arguments: object) -> None:
+    """Calls a function whose last parameter is an error."""
+    error = Error()
+    if interop[f"interop_{function}"](*arguments, byref(error)):
         raise OSError(-error.code, error.message.decode())
+
+
+def make(function: str, *arguments: object) -> c_void_p:
+    """The same, with the place for a result before the error."""
+    result = c_void_p()
+    call(function, *arguments, byref(result))
     return result
 
 
-def receive(subscriber: c_void_p) -> torch.Tensor:
+def as_tensor(buffer: c_void_p) -> torch.Tensor:
     """The tensor holds the lease, which ends with it once the stream has finished its work."""
-    buffer = make("subscriber_receive", subscriber, TIMEOUT_MS)
     stream = c_void_p(torch.cuda.current_stream().cuda_stream)
+    access = make("buffer_read", buffer, None, stream)
+    return torch.from_dlpack(new_capsule(make("access_to_dlpack", access), CAPSULE_NAME, None))
+
+
+def print_next_frame(subscriber: c_void_p) -> None:
+    buffer = make("subscriber_receive", subscriber, TIMEOUT_MS)
     try:
-        access = make("buffer_read", buffer, None, stream)
+        frame = as_tensor(buffer)
+        total = frame.sum().item()
+        # This fails if the publisher died before the frame was whole.
+        call("buffer_wait", buffer, TIMEOUT_MS)
+        print(f"{frame.device} {frame.data_ptr():#x} {frame.numel()} {total}")
     finally:
         interop.interop_buffer_release(buffer)
-    return torch.from_dlpack(new_capsule(make("access_to_dlpack", access), CAPSULE_NAME, None))
 
 
 def main(name: str) -> None:
@@ -71,9 +85,7 @@ def main(name: str) -> None:
     subscriber = make("subscriber_create", runtime, byref(request))
     try:
         while True:
-            frame = receive(subscriber)
-            print(f"{frame.device} {frame.data_ptr():#x} {frame.numel()} {frame.sum().item()}")
-            del frame
+            print_next_frame(subscriber)
     except OSError as error:
         if error.errno != errno.ESHUTDOWN:
             raise
