@@ -131,7 +131,7 @@ int buffer_check_content(const struct interop_buffer *buffer, struct interop_err
 bool buffer_is_busy(const struct interop_buffer *buffer)
 {
     return buffer->home->shared.memory.queue &&
-           (write_is_pending(buffer->fence, buffer->write) || reads_are_pending(buffer->reads));
+           (write_is_running(buffer->fence, buffer->write) || reads_are_pending(buffer->reads));
 }
 
 static bool is_unsettled(const struct interop_buffer *buffer)

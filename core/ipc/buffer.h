@@ -65,7 +65,7 @@ bool buffer_try_retain(struct interop_buffer *buffer);
 int buffer_end_write(struct interop_buffer *buffer, void *stream, struct interop_error *error);
 /* Fails unless it has been written, and its content is not known to be lost. */
 int buffer_check_content(const struct interop_buffer *buffer, struct interop_error *error);
-/* Whether a stream is still writing it, or one of this process is still reading it. */
+/* Whether a stream of its publisher is still writing or reading it. */
 bool buffer_is_busy(const struct interop_buffer *buffer);
 
 static inline uint32_t buffer_timeout_ms(const struct interop_buffer *buffer)

@@ -45,10 +45,11 @@ int write_await(const struct write_fence *fence, uint32_t value, const struct me
 
 void write_abandon(struct write_fence *fence, uint32_t value)
 {
-    if (!value || !is_behind(&fence->written, value))
+    if (!write_is_pending(fence, value))
         return;
+    uint32_t pending = value - 1;
     atomic_store(&fence->abandoned, value);
-    atomic_store(&fence->written, value);
+    atomic_compare_exchange_strong(&fence->written, &pending, value + 1);
 }
 
 static bool lane_is_busy(const struct read_marks *marks, size_t lane)

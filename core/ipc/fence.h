@@ -16,8 +16,8 @@
 
 /* The writes to one buffer are numbered, and only one is ever pending. 0 stands for none. */
 struct write_fence {
-    _Atomic uint32_t queued; /* the latest, finished or not */
-    _Atomic uint32_t written;
+    _Atomic uint32_t queued;    /* the latest, finished or not */
+    _Atomic uint32_t written;   /* one behind a pending write, and one past an abandoned one */
     _Atomic uint32_t abandoned; /* the write that a survivor has released for a dead writer */
 };
 
@@ -36,6 +36,15 @@ static inline bool is_queued(const struct memory *memory, const void *stream)
 static inline bool write_is_pending(const struct write_fence *fence, uint32_t value)
 {
     return value && atomic_load(&fence->written) == value - 1;
+}
+
+/* For the writer's process, whose stream goes on even if a reader has given up on it. */
+static inline bool write_is_running(const struct write_fence *fence, uint32_t value)
+{
+    if (!value)
+        return false;
+    const uint32_t written = atomic_load(&fence->written);
+    return written == value - 1 || written == value + 1;
 }
 
 static inline bool write_was_abandoned(const struct write_fence *fence, uint32_t value)

@@ -14,7 +14,7 @@ static bool tell_an_owner(struct interop_publisher *publisher, bool *postponed)
         struct entry *entry = &publisher->entries[i];
         if (entry->state != ENTRY_DUE && !entry_owes_original(publisher, entry))
             continue;
-        if (write_is_pending(entry->buffer.fence, entry->buffer.write)) {
+        if (write_is_running(entry->buffer.fence, entry->buffer.write)) {
             *postponed = true;
             continue;
         }
@@ -90,7 +90,7 @@ static bool serve_requests(struct interop_publisher *publisher, bool *postponed)
             continue;
         struct entry *entry = requested_entry(publisher, peer);
         if (entry && peer->request.type == MESSAGE_FETCH &&
-            write_is_pending(entry->buffer.fence, entry->buffer.write)) {
+            write_is_running(entry->buffer.fence, entry->buffer.write)) {
             *postponed = true;
         } else {
             serve(publisher, peer, entry);

@@ -192,6 +192,56 @@ START_TEST(a_broken_connection_does_not_release_a_live_writers_fence)
 }
 END_TEST
 
+/* ---- A writer that is stuck at the end ---- */
+
+static void note_gate(void *seen)
+{
+    *(uint32_t *)seen = near.notes->gate;
+}
+
+static void *open_gate_later(void *unused)
+{
+    clock_sleep_ns(10 * NS_PER_MS * MOMENT_MS);
+    side_open_gate(&near);
+    return unused;
+}
+
+START_TEST(a_write_that_a_subscriber_gave_up_on_still_keeps_its_memory)
+{
+    struct interop_buffer *kept = NULL;
+    struct pool own;
+    pthread_t thread;
+    uint32_t gate_at_release = 0;
+    rig_open(SIM_GPU, NULL);
+    must(side_publish(&near, PUBLISHER(), &publisher));
+    struct interop_subscriber *subscriber = subscribe(0, 0);
+    must(pool_create(&own, &near.memory, FRAME_SIZE, 1, 0, &error));
+    side_close_gate(&near);
+    const struct interop_wrap wrap = {sizeof wrap,
+                                      address_pointer(pool_frame(&own, 0)),
+                                      .tensor = frame_tensor(1),
+                                      .stream = near.stream,
+                                      .release = note_gate,
+                                      .context = &gate_at_release};
+    must(interop_publisher_wrap(publisher, &wrap, &kept, &error));
+    must(interop_publisher_publish(publisher, kept, &error));
+    struct interop_buffer *lent = receive_frame(subscriber);
+    must(side_check(&far, lent));
+    interop_runtime_set_timeout(near.runtime, MOMENT_MS);
+    interop_publisher_destroy(publisher);
+    publisher = NULL;
+    side_finish(&far);
+    interop_runtime_set_timeout(near.runtime, PATIENCE_MS);
+    must(pthread_create(&thread, NULL, open_gate_later, NULL));
+    interop_buffer_release(kept);
+    ck_assert_uint_eq(gate_at_release, 1);
+    pthread_join(thread, NULL);
+    interop_buffer_release(lent);
+    interop_subscriber_destroy(subscriber);
+    pool_destroy(&own);
+}
+END_TEST
+
 /* ---- The fast path ---- */
 
 /* The clock is a system call on machines whose clock source has no vDSO. */
@@ -408,6 +458,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_broken_connection_voids_the_frames_whose_slots_are_taken_back, 0,
                         2);
     tcase_add_test(tests, a_broken_connection_does_not_release_a_live_writers_fence);
+    tcase_add_test(tests, a_write_that_a_subscriber_gave_up_on_still_keeps_its_memory);
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
     tcase_add_test(tests, polling_makes_no_system_call);
 #else
