@@ -119,6 +119,11 @@ uint32_t link_next_id(struct link *link);
 int link_describe(struct link *link, struct interop_share_route *route,
                   struct interop_error *error);
 
+/* ---- watcher.c ---- */
+
+/* `context` is the link. It runs until `stop` is signalled, or the link is lost. */
+void *watcher_run(void *context);
+
 /* ---- handshake.c ---- */
 
 int handshake_run(struct link *link, uint32_t timeout_ms, struct interop_error *error);

@@ -34,4 +34,5 @@ libcore_la_SOURCES += \
 	core/ipc/steward.c \
 	core/ipc/subscriber.c \
 	core/ipc/tensor.c core/ipc/tensor.h \
+	core/ipc/watcher.c \
 	core/ipc/wrap.c core/ipc/wrap.h
