@@ -202,13 +202,18 @@ END_TEST
 /* Two subscribers take as many frames as the channel has, and stop. */
 START_TEST(idle_subscribers_do_not_starve_a_channel)
 {
-    struct interop_subscriber *subscribers[3];
-    struct interop_buffer *held[4];
+    enum {
+        SUBSCRIBERS = 3,
+        CHANNEL_DEPTH = 4
+    };
+    struct interop_subscriber *subscribers[SUBSCRIBERS];
+    struct interop_buffer *held[CHANNEL_DEPTH];
     rig_open(memories[_i / 2], NULL);
     must(side_publish(&near, PUBLISHER(.depth = 8), &publisher));
-    for (size_t i = 0; i < COUNT_OF(subscribers); i++)
+    for (size_t i = 0; i < SUBSCRIBERS; i++)
         subscribers[i] = subscribe(INTEROP_DELIVERY_NEWEST_ONLY, INTEROP_SHARE_REQUIRED);
-    struct interop_channel *channel = open_capture(4, _i % 2 ? INTEROP_CHANNEL_SHAREABLE : 0);
+    struct interop_channel *channel =
+        open_capture(CHANNEL_DEPTH, _i % 2 ? INTEROP_CHANNEL_SHAREABLE : 0);
     for (size_t i = 0; i < 20; i++) {
         const struct interop_frame *frame = NULL;
         struct interop_buffer *buffer = NULL;
@@ -218,13 +223,13 @@ START_TEST(idle_subscribers_do_not_starve_a_channel)
             ck_assert_uint_eq(interop_publisher_free_slots(publisher), 8);
         must(interop_publisher_publish(publisher, buffer, &error));
         interop_buffer_release(buffer);
-        if (i < COUNT_OF(held))
+        if (i < CHANNEL_DEPTH)
             held[i] = receive_frame(subscribers[i / 2]);
         interop_buffer_release(receive_frame(subscribers[2]));
     }
-    for (size_t i = 0; i < COUNT_OF(held); i++)
+    for (size_t i = 0; i < CHANNEL_DEPTH; i++)
         interop_buffer_release(held[i]);
-    for (size_t i = 0; i < COUNT_OF(subscribers); i++)
+    for (size_t i = 0; i < SUBSCRIBERS; i++)
         interop_subscriber_destroy(subscribers[i]);
     must(interop_publisher_shutdown(publisher, PATIENCE_MS, &error));
     interop_channel_close(channel);

@@ -99,13 +99,16 @@ END_TEST
 /* As many as are admitted stop, each with frames of its own in hand. */
 START_TEST(no_number_of_idle_subscribers_stalls_the_publisher)
 {
+    enum {
+        MOST_IDLE = 5
+    };
     struct interop_subscriber *busy = start(_i, 8, INTEROP_DELIVERY_NEWEST_ONLY);
-    struct interop_subscriber *idle[5];
-    struct interop_buffer *held[2 * COUNT_OF(idle)];
+    struct interop_subscriber *idle[MOST_IDLE];
+    struct interop_buffer *held[2 * MOST_IDLE];
     const struct interop_subscriber_request request =
         SUBSCRIBER(.delivery = INTEROP_DELIVERY_NEWEST_ONLY, .policy = routes[_i].policy);
     size_t count = 0;
-    while (count < COUNT_OF(idle) && side_subscribe(&far, request, &idle[count]) == 0)
+    while (count < MOST_IDLE && side_subscribe(&far, request, &idle[count]) == 0)
         count++;
     for (uint64_t i = 0; i < 40; i++) {
         send_frame(i);
@@ -131,23 +134,27 @@ END_TEST
 
 START_TEST(thirty_two_subscribers_of_one_lease_need_a_depth_of_34)
 {
-    struct interop_subscriber *all[33];
-    struct interop_buffer *held[32];
+    enum {
+        ADMITTED = 32
+    };
+    struct interop_subscriber *all[ADMITTED + 1];
+    struct interop_buffer *held[ADMITTED];
     struct interop_buffer *second = NULL;
     const struct interop_subscriber_request request =
         SUBSCRIBER(.delivery = INTEROP_DELIVERY_NEWEST_ONLY, .max_leases = 1);
     rig_open("host", NULL);
     must(side_publish(&near, PUBLISHER(.depth = 34), &publisher));
-    for (uint64_t i = 0; i < COUNT_OF(held); i++) {
+    for (uint64_t i = 0; i < ADMITTED; i++) {
         must(side_subscribe(&far, request, &all[i]));
         send_frame(i);
         held[i] = receive_frame(all[i]);
     }
-    assert_fails(side_subscribe(&far, request, &all[32]), -EUSERS, "a depth of 35");
-    assert_fails(side_subscribe(&far, SUBSCRIBER(.max_leases = 127), &all[32]), -EINVAL, "126");
-    for (uint64_t i = 32; i < 100; i++)
+    assert_fails(side_subscribe(&far, request, &all[ADMITTED]), -EUSERS, "a depth of 35");
+    assert_fails(side_subscribe(&far, SUBSCRIBER(.max_leases = 127), &all[ADMITTED]), -EINVAL,
+                 "126");
+    for (uint64_t i = ADMITTED; i < 100; i++)
         send_frame(i);
-    for (uint64_t i = 0; i < COUNT_OF(held); i++) {
+    for (uint64_t i = 0; i < ADMITTED; i++) {
         ck_assert_int_eq(interop_subscriber_receive(all[i], 0, &second, &error), -ENOBUFS);
         expect_frame(held[i], i);
         expect_frame(receive_frame(all[i]), 99);
