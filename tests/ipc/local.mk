@@ -9,7 +9,8 @@ IPC_TESTS = tests/ipc/test-buffers tests/ipc/test-chaos tests/ipc/test-descripto
 	tests/ipc/test-relay tests/ipc/test-transport tests/ipc/test-users
 check_PROGRAMS += $(IPC_TESTS)
 TESTS += $(IPC_TESTS) tests/ipc/test-pipe.py
-THREAD_TESTS += tests/ipc/test-buffers tests/ipc/test-export tests/ipc/test-transport
+THREAD_TESTS += tests/ipc/test-buffers tests/ipc/test-export tests/ipc/test-faults \
+	tests/ipc/test-transport
 NATIVE_TESTS += tests/ipc/test-buffers tests/ipc/test-chaos tests/ipc/test-faults \
 	tests/ipc/test-namespaces tests/ipc/test-relay tests/ipc/test-users
 
