@@ -46,34 +46,52 @@ int link_send(struct link *link, const struct message *message, uint32_t timeout
     return error_set(error, -ETIMEDOUT, "the publisher took no message within %u ms", timeout_ms);
 }
 
-static int await_answer(struct link *link, int sent, uint32_t timeout_ms,
+static int await_answer(struct link *link, uint32_t timeout_ms, struct parcel *answer,
                         struct interop_error *error)
 {
     const uint64_t deadline = clock_deadline(timeout_ms);
     pthread_mutex_lock(&link->mutex);
-    while (sent == 0 && link->answer && !link->lost &&
+    while (link->awaited_id && !link->lost &&
            condition_wait_until(&link->answered, &link->mutex, deadline))
         continue;
-    const bool answered = !link->answer;
-    link->answer = NULL;
+    const bool answered = !link->awaited_id;
+    if (answered) {
+        *answer = link->answer;
+        link->answer.fd_count = 0;
+    }
     pthread_mutex_unlock(&link->mutex);
-    if (sent != 0 || answered)
-        return sent;
+    if (answered)
+        return 0;
     if (link->lost)
         return say_farewell(link, error);
     return error_set(error, -ETIMEDOUT, "the publisher did not answer within %u ms", timeout_ms);
 }
 
-int link_ask(struct link *link, struct message *request, uint32_t timeout_ms, uint32_t fd_count,
-             struct parcel *answer, struct interop_error *error)
+static int send_question(struct link *link, struct message *request, uint32_t timeout_ms,
+                         struct interop_error *error)
 {
-    *answer = (struct parcel){0};
     request->id = link_next_id(link);
     pthread_mutex_lock(&link->mutex);
     link->awaited_id = request->id;
-    link->answer = answer;
+    parcel_close_fds(&link->answer);
     pthread_mutex_unlock(&link->mutex);
-    int status = await_answer(link, link_send(link, request, timeout_ms, error), timeout_ms, error);
+    return link_send(link, request, timeout_ms, error);
+}
+
+int link_ask(struct link *link, struct message *request, uint32_t timeout_ms, uint32_t fd_count,
+             struct parcel *answer, struct interop_error *error)
+{
+    const bool is_fetch = request->type == MESSAGE_FETCH;
+    const bool resumes = is_fetch && link->is_fetching &&
+                         memcmp(&link->fetched, &request->notice.key, sizeof link->fetched) == 0;
+    *answer = (struct parcel){0};
+    link->is_fetching = false;
+    int status = resumes ? 0 : send_question(link, request, timeout_ms, error);
+    if (status != 0)
+        return status;
+    status = await_answer(link, timeout_ms, answer, error);
+    link->is_fetching = is_fetch && status == -ETIMEDOUT;
+    link->fetched = request->notice.key;
     if (status == 0 && answer->message.type == MESSAGE_NACK)
         status =
             error_set(error, error_negative(answer->message.status), "%s", answer->message.text);
@@ -129,6 +147,7 @@ static void destroy(struct link *link)
     /* First, since the driver may take long over the rest. */
     if (link->connection)
         link->settings.control.close(link->settings.control.context, link->connection);
+    parcel_close_fds(&link->answer);
     free_loans(link);
     mappings_trim(link, 0);
     retired_sweep(&link->retired);

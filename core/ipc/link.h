@@ -66,6 +66,8 @@ struct link {
     struct cached_mapping *cache; /* the most recently used first */
     struct mapping staging;
     uint32_t last_id;
+    bool is_fetching; /* the last question was for a copy of `fetched`, and timed out */
+    struct interop_key fetched;
     uint64_t dropped;
 
     struct retired retired; /* whoever takes a loan sweeps it afterwards, with no lock held */
@@ -83,8 +85,8 @@ struct link {
     pthread_cond_t answered;
 
     struct interop_error farewell; /* why it is lost */
-    uint32_t awaited_id;
-    struct parcel *answer;
+    uint32_t awaited_id;           /* 0 once `answer` has come */
+    struct parcel answer;
     uint32_t loans_used;
     struct loan *loans[MOST_ENTRIES];
 };
@@ -112,7 +114,10 @@ static inline bool link_is_closed(const struct link *link)
 /* -EOWNERDEAD: the publisher has gone. */
 int link_send(struct link *link, const struct message *message, uint32_t timeout_ms,
               struct interop_error *error);
-/* Sends, and waits for an ACK with at least `fd_count` descriptors, which the caller then owns. */
+/*
+ * Sends, and waits for an ACK with at least `fd_count` descriptors, which the caller then owns. A
+ * copy may take longer than any one wait, so a fetch that is repeated goes on waiting for it.
+ */
 int link_ask(struct link *link, struct message *request, uint32_t timeout_ms, uint32_t fd_count,
              struct parcel *answer, struct interop_error *error);
 uint32_t link_next_id(struct link *link);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A link's thread: it takes the publisher's answers, and frees our streams if the publisher goes.
- */
+/* A link's thread: it takes the publisher's answers, and frees our streams if that has gone. */
 #include "base/error.h"
 #include "base/patience.h"
 #include "ipc/bell.h"
@@ -27,16 +26,16 @@ static void settle_consent(struct link *link, const struct message *answer)
         loan->buffer.loss = confirms(answer, &loan->assumed) ? 0 : -ESTALE;
 }
 
-/* An answer that comes after its deadline is dropped. */
+/* An answer to any question but the last is dropped. */
 static void take_answer(struct link *link, struct parcel *parcel)
 {
     pthread_mutex_lock(&link->mutex);
     if (parcel->message.eager) {
         settle_consent(link, &parcel->message);
-    } else if (link->answer && parcel->message.id == link->awaited_id) {
-        *link->answer = *parcel;
+    } else if (parcel->message.id == link->awaited_id) {
+        link->answer = *parcel;
         parcel->fd_count = 0;
-        link->answer = NULL;
+        link->awaited_id = 0;
         pthread_cond_signal(&link->answered);
     }
     pthread_mutex_unlock(&link->mutex);

@@ -402,6 +402,39 @@ START_TEST(one_peer_too_many_is_refused)
 }
 END_TEST
 
+static atomic_bool answers_slowly;
+
+static int32_t send_slowly(void *context, void *connection,
+                           const struct interop_control_message *message, struct interop_error *why)
+{
+    if (answers_slowly)
+        clock_sleep_ns((INTEROP_DEFAULT_ACQUIRE_TIMEOUT_MS + 200) * NS_PER_MS);
+    return interop_control_socket()->send(context, connection, message, why);
+}
+
+START_TEST(a_copy_that_outlasts_every_timeout_still_arrives)
+{
+    struct interop_control_ops slow = *interop_control_socket();
+    struct interop_buffer *buffer = NULL;
+    slow.send = send_slowly;
+    rig_open("host", NULL);
+    must(side_publish(&near, PUBLISHER(.control = &slow), &publisher));
+    struct interop_subscriber *subscriber =
+        subscribe(INTEROP_DELIVERY_IN_ORDER, INTEROP_SHARE_DISABLED);
+    answers_slowly = true;
+    send_frame(1);
+    int status = -ETIMEDOUT;
+    for (int tries = 0; tries < 20 && status == -ETIMEDOUT; tries++)
+        status = interop_subscriber_receive(subscriber, 0, &buffer, &error);
+    answers_slowly = false;
+    assert_ok(status);
+    expect_frame(buffer, 1);
+    send_frame(2);
+    expect_frame(receive_frame(subscriber), 2);
+    interop_subscriber_destroy(subscriber);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("transport");
@@ -425,5 +458,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, names_are_private_and_exclusive);
     tcase_add_test(tests, bad_requests_name_their_cause);
     tcase_add_test(tests, one_peer_too_many_is_refused);
+    tcase_add_test(tests, a_copy_that_outlasts_every_timeout_still_arrives);
     return suite;
 }
