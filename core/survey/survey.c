@@ -13,8 +13,6 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#define DEFAULT_FORMAT "3840x2160:v210"
-
 int survey_take_request(struct interop_survey_request *copy,
                         const struct interop_survey_request *request, struct interop_error *error)
 {
@@ -27,7 +25,7 @@ int survey_take_request(struct interop_survey_request *copy,
     if (copy->direction && !interop_direction_name(copy->direction))
         return error_set(error, -EINVAL, "%d is not a direction", (int)copy->direction);
     if (format_equal(&copy->format, &unset))
-        return interop_format_parse(&copy->format, DEFAULT_FORMAT, error);
+        return interop_format_parse(&copy->format, INTEROP_DEFAULT_FORMAT, error);
     return format_check(&copy->format, error);
 }
 

@@ -20,7 +20,7 @@
 /* clang-format on */
 
 #define SETUP_FORMAT_HELP                                                                          \
-    "  --format WxH:PIXELS        the frame (default 3840x2160:v210)\n"                            \
+    "  --format WxH:PIXELS        the frame (default " INTEROP_DEFAULT_FORMAT ")\n"                \
     "  --frame-size BYTES         a frame of plain bytes instead, up to 1 GiB\n"
 
 #define SETUP_RUNTIME_HELP                                                                         \

@@ -9,7 +9,6 @@
 #define MOST_FLAGS 64
 #define MOST_RATE 1e9
 #define LEAST_RATE 1e-3
-#define DEFAULT_FORMAT "3840x2160:v210"
 
 enum {
     FLAG_FRAMES = FLAG_FIRST_OWN,
@@ -239,5 +238,5 @@ void run_parse(struct run *run, int argc, char **argv)
     run->pipe.format = run->setup.format;
     run->pipe.format_is_fixed = run->setup.format.size != 0;
     if (!run->pipe.format_is_fixed)
-        interop_format_parse(&run->pipe.format, DEFAULT_FORMAT, NULL);
+        interop_format_parse(&run->pipe.format, INTEROP_DEFAULT_FORMAT, NULL);
 }

@@ -44,7 +44,7 @@ struct interop_channel_request {
     enum interop_direction direction; /* required */
     const char *device;               /* required: "v4l2:video0" */
     const char *memory;               /* default: "host" */
-    /* Default: 3840x2160:v210. The device may choose another; see interop_channel_format(). */
+    /* Default: INTEROP_DEFAULT_FORMAT. The device may choose another: interop_channel_format(). */
     struct interop_format format;
     uint32_t depth; /* the frames in the pool */
     enum interop_delivery delivery;

@@ -11,6 +11,8 @@ extern "C" {
 #endif
 
 #define INTEROP_FORMAT_TEXT_SIZE 48
+/* What a request that names no format gets, as interop_format_parse() reads it. */
+#define INTEROP_DEFAULT_FORMAT "3840x2160:v210"
 
 /* Each of these three fails with -EINVAL, or with -EFBIG past INTEROP_MAX_FRAME_SIZE. */
 

@@ -123,7 +123,7 @@ struct interop_survey_request {
     const char *const *devices;
     const char *const *memories;
     enum interop_direction direction;
-    struct interop_format format; /* default: 3840x2160:v210 */
+    struct interop_format format; /* default: INTEROP_DEFAULT_FORMAT */
     bool quick;                   /* compare INTEROP_QUICK_PROBE_BYTES, not the whole frame */
     bool passive;                 /* move no data, and enable nothing */
     bool require_verified;        /* enable a rung on `delivered` alone */
