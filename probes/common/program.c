@@ -16,11 +16,12 @@
 
 static const char *own_name;
 
-/* Otherwise the next file opened would become stdout. Writes to these fail, as they should. */
+/* Otherwise the next file opened would become stdout. Using these fails, as it should. */
 static void occupy_closed_descriptors(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+        if (fcntl(fd, F_GETFD) < 0 &&
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
             exit(STATUS_FAILED);
 }
 

@@ -71,6 +71,10 @@ static enum step open_source(struct pipe *pipe, void *state, const char *path)
         return step;
     if (fstat(file->fd, &status) == 0 && S_ISDIR(status.st_mode))
         return pipe_fail(pipe, STATUS_USAGE, "cannot read '%s': %s", file->name, strerror(EISDIR));
+    /* Now, since the sink may empty a file before the first read. */
+    if ((fcntl(file->fd, F_GETFL) & O_ACCMODE) == O_WRONLY)
+        return pipe_fail(pipe, STATUS_USAGE, "cannot read %s: it is closed, or open for writing",
+                         file->name);
     pipe->input_fd = file->fd;
     pipe->lossless = pipe->format_is_fixed = true;
     return STEP_DONE;

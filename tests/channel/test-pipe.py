@@ -13,7 +13,7 @@ import unittest
 
 import programs
 
-SIM = [*programs.only_plugins("sim"), "--simulate=honest,late-drop,drop,vanish"]
+SIM = [*programs.only_plugins("sim"), "--simulate=honest,late-drop,drop,vanish,hang"]
 PIPE = programs.program("interop-pipe")
 
 
@@ -184,6 +184,14 @@ class Files(Case):
             done = pipe(*arguments, f"file:{file}", encoding="utf-8")
             self.assertEqual((done.returncode, file.read_bytes()), (2, b"precious"), arguments)
             self.assertIn(cause, done.stderr)
+
+    def test_a_closed_stdin_is_not_an_empty_one(self):
+        file = self.scratch() / "frames"
+        file.write_bytes(b"precious")
+        done = pipe("-", f"file:{file}", preexec_fn=lambda: os.close(0))
+        self.assertEqual((done.returncode, file.read_bytes()), (2, b"precious"))
+        self.assertIn(b"cannot read stdin", done.stderr)
+        self.assert_has(self.stats("-", "null", input=b""), frames=0)
 
     def test_stats_never_go_among_the_frames(self):
         for stats in ("-", "/dev/stdout"):
