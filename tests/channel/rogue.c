@@ -5,6 +5,7 @@
 #include <interop/plugin.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #define HOST_RUNGS                                                                                 \
@@ -20,6 +21,10 @@ struct handle {
     uint64_t captured;
     uint32_t pin_count;
     uint8_t *pins[MOST_PINS];
+    int fd;
+    uint32_t submitted;
+    uint32_t completed;
+    void *queue[MOST_PINS];
     uint8_t store[];
 };
 
@@ -44,7 +49,9 @@ static int32_t open_card(void *plugin, const struct interop_open_request *reques
     if (!handle)
         return host->fail(error, -ENOMEM, 0, "out of memory");
     handle->request = *request;
+    handle->fd = eventfd(0, EFD_CLOEXEC);
     reply->handle = handle;
+    reply->missing_hooks = rogue.has_queue ? 0 : INTEROP_HOOK_SUBMIT;
     for (int i = 0; i < MOST_PINS; i++)
         rogue.probes[i] = 0;
     rogue.open_handles++;
@@ -53,6 +60,7 @@ static int32_t open_card(void *plugin, const struct interop_open_request *reques
 
 static void close_card(void *handle)
 {
+    close(((struct handle *)handle)->fd);
     free(handle);
     rogue.open_handles--;
 }
@@ -158,6 +166,8 @@ static int32_t readback(void *opened, uint64_t offset, void *destination, uint64
 {
     (void)error;
     rogue.overlapping_calls += calls++ > 0;
+    while (rogue.stuck_readback)
+        usleep(NAP_US);
     memcpy(destination, ((struct handle *)opened)->store + offset, length);
     calls--;
     return 0;
@@ -181,7 +191,34 @@ static int32_t start_flow(void *opened, struct interop_error *error)
 
 static void stop_flow(void *opened)
 {
-    ((struct handle *)opened)->flowing = false;
+    struct handle *handle = opened;
+    handle->flowing = false;
+    handle->completed = handle->submitted;
+}
+
+static int32_t submit(void *opened, void *pin, struct interop_error *error)
+{
+    (void)error;
+    struct handle *handle = opened;
+    handle->queue[handle->submitted++ % MOST_PINS] = pin;
+    return 0;
+}
+
+static int32_t complete(void *opened, struct interop_completion *completion,
+                        struct interop_error *error)
+{
+    struct handle *handle = opened;
+    rogue.polls++;
+    if (handle->completed == handle->submitted || (rogue.metered && rogue.permits <= 0))
+        return -EAGAIN;
+    completion->pin = handle->queue[handle->completed++ % MOST_PINS];
+    completion->status = transfer(handle, completion->pin, error);
+    return 0;
+}
+
+static int32_t poll_fd(void *opened)
+{
+    return ((const struct handle *)opened)->fd;
 }
 
 static int32_t start(const struct interop_host *given, void **plugin, struct interop_error *error)
@@ -208,6 +245,9 @@ const struct interop_plugin *interop_plugin_entry_v1(void)
         .load = load,
         .start = start_flow,
         .stop = stop_flow,
+        .submit = submit,
+        .complete = complete,
+        .poll_fd = poll_fd,
     };
     static const struct interop_plugin plugin = {
         .struct_size = sizeof plugin,

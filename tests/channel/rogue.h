@@ -27,9 +27,12 @@ struct rogue {
     atomic_bool stuck;   /* every transfer waits while this is set */
     atomic_bool metered; /* a channel's transfer waits for a permit; $ROGUE_SILENT sets it */
     atomic_int permits;
+    atomic_bool stuck_readback;
+    atomic_bool has_queue; /* of its own, with a descriptor that never polls readable */
 
     atomic_int open_handles;
     atomic_int overlapping_calls;
+    atomic_int polls; /* of its queue */
     atomic_int probes[32];                      /* by pin, on the rung that was opened last */
     _Atomic uint64_t played[ROGUE_MOST_PLAYED]; /* each frame's nonce, or ROGUE_TORN */
     atomic_uint played_count;

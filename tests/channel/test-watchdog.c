@@ -129,19 +129,46 @@ START_TEST(a_drain_checks_the_last_frame)
 }
 END_TEST
 
+/* Leaves a slot with content that never goes out. */
+static void scribble(struct interop_channel *channel)
+{
+    const struct interop_frame *frame = acquire(channel);
+    paint(frame, UINT32_MAX);
+    assert_ok(interop_channel_release(channel, frame, NULL, &error));
+}
+
 START_TEST(a_drain_does_not_judge_a_slot_that_was_used_again)
 {
     add_rogue();
     struct interop_channel_request request = request_for("rogue:card", NULL, INTEROP_PLAYOUT);
-    request.depth = 1;
+    request.depth = 2;
     struct interop_channel *channel = open_channel(&request);
     play(channel, 0);
     play(channel, 1);
-    const struct interop_frame *discarded = acquire(channel);
-    paint(discarded, 2);
-    release(channel, discarded);
+    assert_eventually(stats_of(channel).delivered == 2);
+    scribble(channel);
+    scribble(channel);
     assert_ok(interop_channel_drain(channel, PATIENCE_MS, &error));
     ck_assert_uint_eq(stats_of(channel).suspect, 0);
+    interop_channel_close(channel);
+}
+END_TEST
+
+START_TEST(a_sample_that_does_not_come_is_not_polled_for_ever)
+{
+    struct rogue *rogue = add_rogue();
+    rogue->has_queue = rogue->metered = true;
+    struct interop_channel *channel = open_watched("rogue:card", NULL, INTEROP_PLAYOUT);
+    play(channel, 0);
+    assert_eventually(rogue->polls > 1);
+    ck_assert_int_eq(interop_channel_drain(channel, 50, &error), -ETIMEDOUT);
+    const int polls = rogue->polls;
+    clock_sleep_ns(200 * NS_PER_MS);
+    /* Ten for each second at rest, and millions while it spins. */
+    ck_assert_int_lt(rogue->polls - polls, 1000);
+    rogue->metered = false;
+    assert_ok(interop_channel_drain(channel, PATIENCE_MS, &error));
+    ck_assert_uint_eq(stats_of(channel).checked, 1);
     interop_channel_close(channel);
 }
 END_TEST
@@ -320,6 +347,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_frame_that_does_not_change_confirms_nothing);
     tcase_add_loop_test(tests, a_drain_checks_the_last_frame, 0, 2);
     tcase_add_test(tests, a_drain_does_not_judge_a_slot_that_was_used_again);
+    tcase_add_test(tests, a_sample_that_does_not_come_is_not_polled_for_ever);
     tcase_add_test(tests, a_late_proof_waits_for_a_long_queue);
     tcase_add_loop_test(tests, any_lost_page_is_seen_and_padding_is_not_judged, 0,
                         COUNT_OF(layouts));
