@@ -232,6 +232,11 @@ int exchange_drain(struct exchange *exchange, uint32_t timeout_ms, struct intero
         status =
             error_set(error, -ETIMEDOUT, "frames still in flight after %" PRIu32 " ms: %" PRIu64,
                       timeout_ms, left);
+    else if (timeout_ms > 0 && exchange->draining)
+        status = error_set(error, -ETIMEDOUT,
+                           "the last frame's check, or the demotion that it caused, has not ended "
+                           "after %" PRIu32 " ms",
+                           timeout_ms);
     unlock(exchange);
     return status;
 }

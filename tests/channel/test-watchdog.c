@@ -154,6 +154,25 @@ START_TEST(a_drain_does_not_judge_a_slot_that_was_used_again)
 }
 END_TEST
 
+START_TEST(a_drain_whose_check_has_not_ended_times_out)
+{
+    struct rogue *rogue = add_rogue();
+    struct interop_channel *channel = open_watched("rogue:card", NULL, INTEROP_PLAYOUT);
+    /* The first frame is sampled, and so is one that comes a second after a sample. */
+    for (uint64_t i = 0; stats_of(channel).checked == i; i++) {
+        play(channel, i);
+        assert_eventually(stats_of(channel).in_flight == 0);
+    }
+    rogue->stuck_readback = true;
+    ck_assert_int_eq(interop_channel_drain(channel, 50, &error), -ETIMEDOUT);
+    assert_contains(error.message, "check");
+    assert_ok(interop_channel_drain(channel, 0, &error));
+    rogue->stuck_readback = false;
+    assert_ok(interop_channel_drain(channel, PATIENCE_MS, &error));
+    interop_channel_close(channel);
+}
+END_TEST
+
 START_TEST(a_sample_that_does_not_come_is_not_polled_for_ever)
 {
     struct rogue *rogue = add_rogue();
@@ -347,6 +366,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_frame_that_does_not_change_confirms_nothing);
     tcase_add_loop_test(tests, a_drain_checks_the_last_frame, 0, 2);
     tcase_add_test(tests, a_drain_does_not_judge_a_slot_that_was_used_again);
+    tcase_add_test(tests, a_drain_whose_check_has_not_ended_times_out);
     tcase_add_test(tests, a_sample_that_does_not_come_is_not_polled_for_ever);
     tcase_add_test(tests, a_late_proof_waits_for_a_long_queue);
     tcase_add_loop_test(tests, any_lost_page_is_seen_and_padding_is_not_judged, 0,

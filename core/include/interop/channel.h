@@ -117,7 +117,8 @@ int interop_channel_submit(struct interop_channel *channel, const struct interop
 
 /*
  * Playout: waits until no frame is in flight. Unless the timeout is 0, the watchdog then checks the
- * last one, and any demotion that follows is waited for too.
+ * last one, and any demotion that follows is waited for too. Fails with -ETIMEDOUT if any of that
+ * has not ended in time.
  */
 int interop_channel_drain(struct interop_channel *channel, uint32_t timeout_ms,
                           struct interop_error *error);
