@@ -15,6 +15,7 @@ static int complete(struct interop_channel *channel, const struct port_completio
 {
     struct slot *slot = completion->slot;
     exchange_offer(&channel->exchange, slot);
+    channel->flow.last_sequence = slot->lent.frame.sequence;
     if (completion->status != 0) {
         discard(channel, slot);
         return flow_count_failure(channel, slot, error);

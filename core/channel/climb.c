@@ -167,10 +167,12 @@ int climb_prove(struct interop_channel *channel, struct interop_error *error)
 {
     struct interop_verdict verdict;
     const int status = prove_pending(channel, &verdict, error);
-    if (status == 0 && !is_enabled(channel, &verdict))
-        error_write(&channel->flow.alarm, -EBADMSG, 0, "a slot failed its proof: %s",
-                    reason_of(&verdict));
-    return status;
+    if (status != 0 || is_enabled(channel, &verdict))
+        return status;
+    error_write(&channel->flow.alarm, -EBADMSG, 0, "a slot failed its proof: %s",
+                reason_of(&verdict));
+    channel->flow.alarm_sequence = channel->flow.last_sequence;
+    return 0;
 }
 
 static int create_pool(struct interop_channel *channel, struct interop_error *error)

@@ -128,7 +128,7 @@ static int demote(struct interop_channel *channel, struct interop_error *error)
     if (status != 0)
         return status;
     announce(channel, from);
-    channel->flow = (struct flow){0};
+    channel->flow = (struct flow){.last_sequence = channel->flow.last_sequence};
     return 0;
 }
 

@@ -32,7 +32,6 @@ static bool sample(struct interop_channel *channel, struct slot *slot, bool *con
         return true;
     }
     flow_raise_alarm(channel, slot, error);
-    exchange_count_suspects(&channel->exchange, channel->flow.unconfirmed);
     return false;
 }
 
@@ -57,7 +56,7 @@ static int complete(struct interop_channel *channel, const struct port_completio
     flow->late_samples = is_sampled ? 0 : flow->late_samples;
     flow->unconfirmed += completion->status == 0;
     flow->unchecked = completion->status == 0 && !is_sampled ? slot : NULL;
-    flow->unchecked_sequence = slot->lent.frame.sequence;
+    flow->last_sequence = slot->lent.frame.sequence;
     if (completion->status != 0 || (is_sampled && !sample(channel, slot, &confirmed, error))) {
         discard(channel, slot, FATE_FAILED);
         slot_list_add(&channel->pending, slot);
@@ -158,7 +157,7 @@ static int check_last_frame(struct interop_channel *channel, struct interop_erro
     bool confirmed = false;
     channel->flow.unchecked = NULL;
     if (!slot || !channel->sampler.enabled ||
-        !exchange_recall_unused(&channel->exchange, slot, channel->flow.unchecked_sequence))
+        !exchange_recall_unused(&channel->exchange, slot, channel->flow.last_sequence))
         return 0;
     const int status = sampler_prepare(&channel->sampler, &channel->port, slot, error);
     if (status == 0 && sample(channel, slot, &confirmed, error))
@@ -195,9 +194,14 @@ static void reclaim(struct interop_channel *channel)
         discard(channel, queue->slots[i], FATE_FAILED);
     slot_list_move(&channel->pending, queue);
     channel->flow.sampled = channel->flow.unchecked = NULL;
+    if (!channel->flow.alarm.code)
+        return;
+    /* With no samples, that would be every frame that there has been. */
+    if (channel->sampler.enabled)
+        exchange_count_suspects(&channel->exchange, channel->flow.unconfirmed);
+    channel->flow.unconfirmed = 0;
     /* Empty slots are proved now, with the rest, so that the flow need not pause for each. */
-    if (channel->flow.alarm.code)
-        exchange_recall(&channel->exchange, &channel->pending);
+    exchange_recall(&channel->exchange, &channel->pending);
 }
 
 const struct flow_ops playout_flow = {complete, advance, reclaim};

@@ -173,6 +173,35 @@ START_TEST(a_drain_whose_check_has_not_ended_times_out)
 }
 END_TEST
 
+START_TEST(a_late_proof_that_fails_casts_doubt_on_unchecked_frames)
+{
+    struct rogue *rogue = add_rogue();
+    struct interop_channel *channel = open_watched("rogue:card", NULL, INTEROP_PLAYOUT);
+    const struct interop_frame *held = acquire(channel);
+    /* With no rung below it that starts, a rung that has worked is proved again. */
+    rogue->rungs_that_do_not_start = STAGED;
+    rogue->lost_length = FRAME_BYTES;
+    rogue->spares_probes = true;
+    for (uint64_t i = 0; i < 3; i++) {
+        rogue->bad_rungs = i == 1 ? PINNED : 0;
+        play(channel, i);
+        assert_ok(interop_channel_drain(channel, PATIENCE_MS, &error));
+    }
+    ck_assert_uint_eq(stats_of(channel).suspect, 1);
+
+    rogue->rungs_that_do_not_start = 0;
+    rogue->spares_probes = false;
+    rogue->bad_rungs = PINNED;
+    play(channel, 3);
+    assert_eventually(stats_of(channel).in_flight == 0);
+    release(channel, held);
+    assert_eventually(demotions_told == 1);
+    ck_assert_uint_eq(stats_of(channel).suspect, 2);
+    ck_assert_uint_eq(last_demotion.sequence, 4);
+    interop_channel_close(channel);
+}
+END_TEST
+
 START_TEST(a_sample_that_does_not_come_is_not_polled_for_ever)
 {
     struct rogue *rogue = add_rogue();
@@ -367,6 +396,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_drain_checks_the_last_frame, 0, 2);
     tcase_add_test(tests, a_drain_does_not_judge_a_slot_that_was_used_again);
     tcase_add_test(tests, a_drain_whose_check_has_not_ended_times_out);
+    tcase_add_test(tests, a_late_proof_that_fails_casts_doubt_on_unchecked_frames);
     tcase_add_test(tests, a_sample_that_does_not_come_is_not_polled_for_ever);
     tcase_add_test(tests, a_late_proof_waits_for_a_long_queue);
     tcase_add_loop_test(tests, any_lost_page_is_seen_and_padding_is_not_judged, 0,

@@ -35,7 +35,7 @@ struct interop_channel;
 struct interop_demotion {
     enum interop_rung from;
     enum interop_rung to;
-    uint64_t sequence; /* of the frame that failed its check */
+    uint64_t sequence; /* of the frame that failed, or of the last before a proof that did */
     const char *reason;
 };
 
