@@ -37,7 +37,7 @@ static void hand_over(struct interop_channel *channel)
     while (finishing->count > 0 && !finishing->slots[0]->busy && !channel->flow.alarm.code) {
         struct interop_error error;
         if (canaries_judge(&channel->canaries, finishing->slots[0], &error) != 0) {
-            flow_raise_alarm(channel, finishing->slots[0], &error);
+            flow_raise_alarm(channel, finishing->slots[0]->lent.frame.sequence, &error);
             return;
         }
         channel->flow.has_worked = true;

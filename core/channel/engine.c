@@ -115,7 +115,16 @@ static void announce(const struct interop_channel *channel, enum interop_rung fr
         channel->request.demoted(channel->request.context, &demotion);
 }
 
-static int demote(struct interop_channel *channel, struct interop_error *error)
+static bool has_slot_at_rest(const struct slot_list *list)
+{
+    for (uint32_t i = 0; i < list->count; i++)
+        if (slot_is_at_rest(list->slots[i]))
+            return true;
+    return false;
+}
+
+/* Sets `idle`, and is to be called again, while no slot is free for the next rung's proof. */
+static int demote(struct interop_channel *channel, bool *idle, struct interop_error *error)
 {
     const enum interop_rung from = channel->route.request.rung;
     port_stop(&channel->port);
@@ -123,8 +132,11 @@ static int demote(struct interop_channel *channel, struct interop_error *error)
     int status = await_lanes(channel, error);
     if (status == 0)
         status = collect_returns(channel, error);
-    if (status == 0)
-        status = climb_down(channel, channel->flow.has_worked, error);
+    review_pending(channel);
+    *idle = !has_slot_at_rest(&channel->pending);
+    if (status != 0 || *idle)
+        return status;
+    status = climb_down(channel, channel->flow.has_worked, error);
     if (status != 0)
         return status;
     announce(channel, from);
@@ -163,7 +175,7 @@ static int take_completion(struct interop_channel *channel, bool *completed,
 static int step(struct interop_channel *channel, bool *idle, struct interop_error *error)
 {
     if (channel->flow.alarm.code)
-        return demote(channel, error);
+        return demote(channel, idle, error);
     if (is_time_to_prove(channel))
         return prove_latecomers(channel, error);
 

@@ -331,6 +331,13 @@ void exchange_end_drain(struct exchange *exchange)
     unlock_and_wake(exchange);
 }
 
+void exchange_count_check(struct exchange *exchange)
+{
+    lock(exchange);
+    exchange->stats.checked++;
+    unlock(exchange);
+}
+
 void exchange_count_suspects(struct exchange *exchange, uint64_t count)
 {
     lock(exchange);

@@ -15,11 +15,11 @@ void flow_note_progress(struct flow *flow)
         flow->sample_deadline = clock_deadline(SAMPLE_PATIENCE_MS);
 }
 
-void flow_raise_alarm(struct interop_channel *channel, const struct slot *slot,
+void flow_raise_alarm(struct interop_channel *channel, uint64_t sequence,
                       const struct interop_error *error)
 {
     channel->flow.alarm = *error;
-    channel->flow.alarm_sequence = slot->lent.frame.sequence;
+    channel->flow.alarm_sequence = sequence;
 }
 
 /* No other rung would cure these. */
@@ -40,6 +40,6 @@ int flow_count_failure(struct interop_channel *channel, const struct slot *slot,
     if (channel->flow.failures_in_a_row > 0 && is_lack_of_signal(error->code))
         return 0;
     if (++channel->flow.failures_in_a_row >= MOST_FAILURES_IN_A_ROW)
-        flow_raise_alarm(channel, slot, error);
+        flow_raise_alarm(channel, slot->lent.frame.sequence, error);
     return 0;
 }

@@ -30,7 +30,7 @@ int flow_count_failure(struct interop_channel *channel, const struct slot *slot,
                        const struct interop_error *error);
 /* A long queue takes long to run dry, so the patience with it starts afresh at each frame. */
 void flow_note_progress(struct flow *flow);
-void flow_raise_alarm(struct interop_channel *channel, const struct slot *slot,
+void flow_raise_alarm(struct interop_channel *channel, uint64_t sequence,
                       const struct interop_error *error);
 
 /* Whether frames may go to the device. */

@@ -18,11 +18,14 @@ static void discard(struct interop_channel *channel, struct slot *slot, enum fat
 }
 
 /* Returns whether the frame may count as delivered. */
-static bool sample(struct interop_channel *channel, struct slot *slot, bool *confirmed,
-                   struct interop_error *error)
+static bool sample(struct interop_channel *channel, struct interop_error *error)
 {
-    const int status = sampler_check(&channel->sampler, &channel->port, slot, error);
-    *confirmed = status == 0 && channel->sampler.changed;
+    const int status = sampler_check(&channel->sampler, &channel->port, error);
+    if (status == 0 && channel->sampler.changed) {
+        channel->flow.has_worked = true;
+        channel->flow.unconfirmed = 0;
+        exchange_count_check(&channel->exchange);
+    }
     if (status == 0)
         return true;
     if (status == -EOPNOTSUPP || status == -EBUSY) {
@@ -31,18 +34,17 @@ static bool sample(struct interop_channel *channel, struct slot *slot, bool *con
         channel->sampler.enabled = false;
         return true;
     }
-    flow_raise_alarm(channel, slot, error);
+    flow_raise_alarm(channel, channel->sampler.sequence, error);
     return false;
 }
 
-static void deliver(struct interop_channel *channel, struct slot *slot, bool confirmed)
+static void deliver(struct interop_channel *channel, struct slot *slot)
 {
     struct flow *flow = &channel->flow;
     flow->failures_in_a_row = 0;
-    flow->has_worked = flow->has_worked || confirmed || !channel->sampler.enabled;
-    flow->unconfirmed = confirmed ? 0 : flow->unconfirmed;
+    flow->has_worked = flow->has_worked || !channel->sampler.enabled;
     slot->filled = false;
-    exchange_publish(&channel->exchange, slot, confirmed);
+    exchange_publish(&channel->exchange, slot, false);
 }
 
 static int complete(struct interop_channel *channel, const struct port_completion *completion,
@@ -51,18 +53,17 @@ static int complete(struct interop_channel *channel, const struct port_completio
     struct flow *flow = &channel->flow;
     struct slot *slot = completion->slot;
     const bool is_sampled = flow->sampled == slot;
-    bool confirmed = false;
     flow->sampled = is_sampled ? NULL : flow->sampled;
     flow->late_samples = is_sampled ? 0 : flow->late_samples;
     flow->unconfirmed += completion->status == 0;
     flow->unchecked = completion->status == 0 && !is_sampled ? slot : NULL;
     flow->last_sequence = slot->lent.frame.sequence;
-    if (completion->status != 0 || (is_sampled && !sample(channel, slot, &confirmed, error))) {
+    if (completion->status != 0 || (is_sampled && !sample(channel, error))) {
         discard(channel, slot, FATE_FAILED);
         slot_list_add(&channel->pending, slot);
         return completion->status ? flow_count_failure(channel, slot, error) : 0;
     }
-    deliver(channel, slot, confirmed);
+    deliver(channel, slot);
     return 0;
 }
 
@@ -88,6 +89,12 @@ static bool device_has_room(struct interop_channel *channel)
            (!channel_keeps_newest(channel) || channel->port.queue.count < NEWEST_IN_DEVICE);
 }
 
+/* An application must acquire a lone slot again even to find that it has no more to send. */
+static bool keeps_every_frame(const struct interop_channel *channel)
+{
+    return channel->request.depth == 1 && channel->sampler.enabled;
+}
+
 static int feed(struct interop_channel *channel, uint32_t index, struct interop_error *error)
 {
     struct slot *slot = channel->pending.slots[index];
@@ -98,7 +105,9 @@ static int feed(struct interop_channel *channel, uint32_t index, struct interop_
     }
     slot_list_take(&channel->pending, index);
     if (!sampler_wants(&channel->sampler, clock_now_ns()))
-        return 0;
+        return keeps_every_frame(channel)
+                   ? sampler_keep(&channel->sampler, &channel->port, slot, error)
+                   : 0;
     channel->flow.sampled = slot;
     channel->flow.sample_deadline = clock_deadline(SAMPLE_PATIENCE_MS);
     return sampler_prepare(&channel->sampler, &channel->port, slot, error);
@@ -154,16 +163,20 @@ static void publish_empty_slots(struct interop_channel *channel)
 static int check_last_frame(struct interop_channel *channel, struct interop_error *error)
 {
     struct slot *slot = channel->flow.unchecked;
-    bool confirmed = false;
+    int status = 0;
     channel->flow.unchecked = NULL;
-    if (!slot || !channel->sampler.enabled ||
-        !exchange_recall_unused(&channel->exchange, slot, channel->flow.last_sequence))
+    if (!slot || !channel->sampler.enabled)
         return 0;
-    const int status = sampler_prepare(&channel->sampler, &channel->port, slot, error);
-    if (status == 0 && sample(channel, slot, &confirmed, error))
-        deliver(channel, slot, confirmed);
-    else
+    if (keeps_every_frame(channel)) {
+        sampler_prepare_kept(&channel->sampler);
+    } else {
+        if (!exchange_recall_unused(&channel->exchange, slot, channel->flow.last_sequence))
+            return 0;
         slot_list_add(&channel->pending, slot);
+        status = sampler_prepare(&channel->sampler, &channel->port, slot, error);
+    }
+    if (status == 0 && sample(channel, error))
+        publish_empty_slots(channel);
     return status;
 }
 

@@ -60,6 +60,13 @@ class Devices(Case):
         self.assertGreater(stats["sink"]["suspect"], 0)
         self.assertIn("did not get the whole input", stats["stderr"])
 
+    def test_the_last_frame_of_a_file_is_checked_at_any_depth(self):
+        for depth in (1, 2):
+            for frames, status in ((99, 0), (100, 1)):
+                ends = (f"--depth={depth}", "-", "device:sim:late-drop")
+                data = b"".join(pattern(70001, frames))
+                self.stats(*self.FLAGS, *ends, input=data, status=status)
+
     def test_a_demanded_rung_that_goes_bad_at_the_end_exits_1(self):
         for frames in (110, 145):
             flags = ("--rung=rdma-peer", f"--frames={frames}")

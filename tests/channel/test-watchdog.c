@@ -154,6 +154,52 @@ START_TEST(a_drain_does_not_judge_a_slot_that_was_used_again)
 }
 END_TEST
 
+START_TEST(a_drain_checks_a_lone_slot_that_was_used_again)
+{
+    struct rogue *rogue = add_rogue();
+    struct interop_channel_request request =
+        request_for("rogue:card", _i ? "sim:gpu" : NULL, INTEROP_PLAYOUT);
+    request.depth = 1;
+    struct interop_channel *channel = open_channel(&request);
+    rogue->lost_length = FRAME_BYTES;
+    for (uint64_t i = 0; i <= 20; i++) {
+        rogue->bad_rungs = i == 20 ? PINNED : 0;
+        play(channel, i);
+        scribble(channel);
+        assert_ok(interop_channel_drain(channel, PATIENCE_MS, &error));
+        ck_assert_uint_eq(stats_of(channel).checked, min_u64(i + 1, 20));
+        ck_assert_uint_eq(stats_of(channel).suspect, i == 20);
+    }
+    ck_assert_int_eq(stats_of(channel).rung, INTEROP_RUNG_STAGED);
+    interop_channel_close(channel);
+}
+END_TEST
+
+START_TEST(a_demotion_waits_for_a_slot_to_prove)
+{
+    struct rogue *rogue = add_rogue();
+    struct interop_channel_request request = request_for("rogue:card", NULL, INTEROP_PLAYOUT);
+    request.depth = 1;
+    struct interop_channel *channel = open_channel(&request);
+    play(channel, 0);
+    assert_ok(interop_channel_drain(channel, PATIENCE_MS, &error));
+    rogue->lost_length = FRAME_BYTES;
+    rogue->bad_rungs = PINNED;
+    play(channel, 1);
+    const struct interop_frame *held = acquire(channel);
+    paint(held, 2);
+    /* After a stall of a second the frame was a sample, and the demotion is over. */
+    if (stats_of(channel).failed == 0)
+        ck_assert_int_eq(interop_channel_drain(channel, 100, &error), -ETIMEDOUT);
+    assert_eventually(stats_of(channel).suspect == 1);
+    assert_ok(interop_channel_submit(channel, held, INTEROP_NO_STREAM, PATIENCE_MS, &error));
+    ck_assert_int_eq(stats_of(channel).rung, INTEROP_RUNG_STAGED);
+    ck_assert_uint_eq(stats_of(channel).suspect, 1);
+    ck_assert_uint_eq(rogue->played[2], 2);
+    interop_channel_close(channel);
+}
+END_TEST
+
 START_TEST(a_drain_whose_check_has_not_ended_times_out)
 {
     struct rogue *rogue = add_rogue();
@@ -395,6 +441,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_frame_that_does_not_change_confirms_nothing);
     tcase_add_loop_test(tests, a_drain_checks_the_last_frame, 0, 2);
     tcase_add_test(tests, a_drain_does_not_judge_a_slot_that_was_used_again);
+    tcase_add_loop_test(tests, a_drain_checks_a_lone_slot_that_was_used_again, 0, 2);
+    tcase_add_test(tests, a_demotion_waits_for_a_slot_to_prove);
     tcase_add_test(tests, a_drain_whose_check_has_not_ended_times_out);
     tcase_add_test(tests, a_late_proof_that_fails_casts_doubt_on_unchecked_frames);
     tcase_add_test(tests, a_sample_that_does_not_come_is_not_polled_for_ever);
