@@ -65,9 +65,12 @@ int climb_survey(struct interop_channel *channel, struct interop_error *error)
         .format = channel->request.format,
         .require_verified = requires_verified(channel),
     };
+    const struct survey_limits limits = {
+        .flags = SURVEY_NAMED_PLUGINS_ONLY | SURVEY_NO_RATES,
+        .excluded_rungs = ~channel->request.rungs,
+    };
     struct interop_report *report = NULL;
-    int status = survey_run(channel->runtime, &request, SURVEY_NAMED_PLUGINS_ONLY | SURVEY_NO_RATES,
-                            &report, error);
+    int status = survey_run_within(channel->runtime, &request, &limits, &report, error);
     if (status != 0)
         return status;
     if (report->path_count == 0)

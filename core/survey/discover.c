@@ -182,7 +182,7 @@ static int add_plugin(struct survey *survey, const struct candidate *candidate,
                       struct interop_error *error)
 {
     struct arena *arena = survey->arena;
-    if ((survey->flags & SURVEY_NAMED_PLUGINS_ONLY) &&
+    if ((survey->limits.flags & SURVEY_NAMED_PLUGINS_ONLY) &&
         !names_plugin(survey->request.devices, candidate->name) &&
         !names_plugin(survey->request.memories, candidate->name))
         return 0;

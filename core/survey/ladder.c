@@ -31,6 +31,8 @@ static bool rule_out(const struct survey *survey, const struct interop_path_repo
          "host memory is no peer; pinned-host is the rung that pins its address", ""},
         {path->memory->simulated && !path->device->simulated && interop_rung_is_rdma(rung->rung),
          INTEROP_RESULT_UNSUPPORTED, "a real device cannot reach simulated memory", ""},
+        {(survey->limits.excluded_rungs & INTEROP_RUNG_BIT(rung->rung)) != 0,
+         INTEROP_RESULT_NOT_RUN, "the request does not allow this rung", ""},
         {request->passive, INTEROP_RESULT_NOT_RUN, "a passive survey moves no data",
          "Run without --passive to prove it."},
         {path->direction == INTEROP_PLAYOUT && path->device->on_air && !may_drive,
@@ -140,7 +142,7 @@ static int probe(struct survey *survey, const struct interop_path_report *path,
     trial->rung = rung->rung;
     trial->format = request->format;
     trial->quick = request->quick;
-    trial->measure_rate = !(survey->flags & SURVEY_NO_RATES);
+    trial->measure_rate = !(survey->limits.flags & SURVEY_NO_RATES);
     const int status = worker_run(&survey->worker, &command, NULL, &reply, error);
     if (status != 0)
         return status;

@@ -115,11 +115,12 @@ static int probe_paths(struct survey *survey, struct interop_error *error)
     return status;
 }
 
-int survey_run(struct interop_runtime *runtime, const struct interop_survey_request *request,
-               uint32_t flags, struct interop_report **report, struct interop_error *error)
+int survey_run_within(struct interop_runtime *runtime, const struct interop_survey_request *request,
+                      const struct survey_limits *limits, struct interop_report **report,
+                      struct interop_error *error)
 {
     const uint64_t start = clock_now_ns();
-    struct survey survey = {.runtime = runtime, .flags = flags};
+    struct survey survey = {.runtime = runtime, .limits = *limits};
     if (!runtime || !report)
         return error_set(error, -EINVAL, "the runtime or the place for the report is NULL");
     *report = NULL;
@@ -150,6 +151,13 @@ int survey_run(struct interop_runtime *runtime, const struct interop_survey_requ
     survey.report->duration_seconds = (double)(clock_now_ns() - start) / NS_PER_SECOND;
     *report = survey.report;
     return 0;
+}
+
+int survey_run(struct interop_runtime *runtime, const struct interop_survey_request *request,
+               uint32_t flags, struct interop_report **report, struct interop_error *error)
+{
+    const struct survey_limits limits = {.flags = flags};
+    return survey_run_within(runtime, request, &limits, report, error);
 }
 
 int interop_survey(struct interop_runtime *runtime, const struct interop_survey_request *request,

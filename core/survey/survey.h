@@ -10,14 +10,24 @@
 #define SURVEY_NAMED_PLUGINS_ONLY 0x1U /* both filters are set; other plugins are not loaded */
 #define SURVEY_NO_RATES 0x2U
 
-/* interop_survey(), with those flags. */
+/* What the library's own callers may ask beyond a request. Zeroed, it asks for nothing. */
+struct survey_limits {
+    uint32_t flags;
+    uint32_t excluded_rungs; /* INTEROP_RUNG_BIT of each that is to be `not_run` */
+};
+
+/* interop_survey(), within limits. */
+int survey_run_within(struct interop_runtime *runtime, const struct interop_survey_request *request,
+                      const struct survey_limits *limits, struct interop_report **report,
+                      struct interop_error *error);
+/* The same with flags alone. */
 int survey_run(struct interop_runtime *runtime, const struct interop_survey_request *request,
                uint32_t flags, struct interop_report **report, struct interop_error *error);
 
 struct survey {
     struct interop_runtime *runtime;
     struct interop_survey_request request;
-    uint32_t flags;
+    struct survey_limits limits;
     struct search search;
     struct worker worker;
     struct interop_report *report;

@@ -67,6 +67,11 @@ class Devices(Case):
                 data = b"".join(pattern(70001, frames))
                 self.stats(*self.FLAGS, *ends, input=data, status=status)
 
+    def test_a_rung_that_is_not_allowed_is_not_probed(self):
+        flags = ("--rung=staged", "--timeout=3600", "--frames=1")
+        stats = self.stats(*self.FLAGS, *flags, "device:sim:hang", "verify", timeout=20)
+        self.assert_has(stats, frames=1, rung="staged")
+
     def test_a_demanded_rung_that_goes_bad_at_the_end_exits_1(self):
         for frames in (110, 145):
             flags = ("--rung=rdma-peer", f"--frames={frames}")
