@@ -68,6 +68,7 @@ int climb_survey(struct interop_channel *channel, struct interop_error *error)
     const struct survey_limits limits = {
         .flags = SURVEY_NAMED_PLUGINS_ONLY | SURVEY_NO_RATES,
         .excluded_rungs = ~channel->request.rungs,
+        .cancel = {channel->request.cancelled, channel->request.context},
     };
     struct interop_report *report = NULL;
     int status = survey_run_within(channel->runtime, &request, &limits, &report, error);

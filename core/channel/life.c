@@ -16,6 +16,9 @@
 #define ALL_FLAGS                                                                                  \
     (INTEROP_CHANNEL_REQUIRE_VERIFIED | INTEROP_CHANNEL_SHAREABLE | INTEROP_CHANNEL_NO_WATCHDOG)
 
+/* Time for the engine to end its step and clean up. A caller that has cancelled waits no longer. */
+#define CANCEL_PATIENCE_MS 1000
+
 static int check_request(const struct interop_channel_request *request, struct interop_error *error)
 {
     const size_t id_size = ID_SIZE;
@@ -113,43 +116,64 @@ static void *live(void *context)
 }
 
 /*
- * Waits while the engine is in `phase`, giving each of its steps the runtime's timeout. If that
- * runs out, the channel is the engine's to free, and `phase` is returned.
+ * Waits, with the mutex, for the engine to reach `goal`, and gives each of its steps `patience_ms`.
+ * Fails with -ETIMEDOUT or -ECANCELED.
  */
-static enum phase outwait(struct interop_channel *channel, enum phase phase)
+static int outwait(struct life *life, enum phase goal, uint64_t patience_ms, struct cancel cancel)
 {
-    struct life *life = &channel->life;
-    const uint64_t patience = channel->runtime->timeout_ms * NS_PER_MS;
     life->heartbeat_ns = clock_now_ns();
-    pthread_mutex_lock(&life->mutex);
-    while (life->phase == phase && clock_now_ns() < life->heartbeat_ns + patience)
-        condition_wait_until(&life->changed, &life->mutex, life->heartbeat_ns + patience);
-    const enum phase reached = life->phase;
-    if (reached == phase) {
-        life->abandoned = true;
-        life->closing = true;
-        pthread_detach(life->thread);
+    while (life->phase < goal) {
+        const uint64_t deadline = life->heartbeat_ns + patience_ms * NS_PER_MS;
+        if (clock_now_ns() >= deadline)
+            return -ETIMEDOUT;
+        if (cancel_is_wanted(&cancel))
+            return -ECANCELED;
+        condition_wait_until(&life->changed, &life->mutex,
+                             min_u64(deadline, clock_deadline(CANCEL_CHECK_MS)));
     }
-    pthread_mutex_unlock(&life->mutex);
-    if (reached == PHASE_ENDED)
-        pthread_join(life->thread, NULL);
-    return reached;
+    return 0;
 }
 
-static int await_opening(struct interop_channel *channel, const char *device,
-                         struct interop_error *error)
+/* Ends the engine and frees the channel, or leaves that to an engine that takes too long. */
+static void end(struct interop_channel *channel, uint64_t patience_ms)
 {
+    struct life *life = &channel->life;
+    life->closing = true;
+    doorbell_ring(&channel->doorbell);
+    pthread_mutex_lock(&life->mutex);
+    const bool ended = outwait(life, PHASE_ENDED, patience_ms, (struct cancel){0}) == 0;
+    life->abandoned = !ended;
+    if (!ended)
+        pthread_detach(life->thread);
+    pthread_mutex_unlock(&life->mutex);
+    if (!ended)
+        return;
+    pthread_join(life->thread, NULL);
+    destroy(channel);
+}
+
+static int await_opening(struct interop_channel *channel, struct interop_error *error)
+{
+    struct life *life = &channel->life;
     const uint32_t timeout_ms = channel->runtime->timeout_ms;
-    const enum phase phase = outwait(channel, PHASE_OPENING);
+    const struct cancel cancel = {channel->request.cancelled, channel->request.context};
+    pthread_mutex_lock(&life->mutex);
+    int status = outwait(life, PHASE_OPEN, timeout_ms, cancel);
+    const enum phase phase = life->phase;
+    pthread_mutex_unlock(&life->mutex);
     if (phase == PHASE_OPEN)
         return 0;
-    if (phase == PHASE_OPENING)
-        return error_set(error, -ETIMEDOUT, "%s did not answer within %u ms while it was proved",
-                         device, timeout_ms);
-    const int status = error_negative(channel->life.error.code);
-    if (error)
-        *error = channel->life.error;
-    destroy(channel);
+    if (status == -ETIMEDOUT) {
+        error_write(error, status, 0, "%s did not answer within %u ms while it was proved",
+                    channel->device, timeout_ms);
+    } else if (status == -ECANCELED) {
+        error_write(error, status, 0, "the proof of %s was cancelled", channel->device);
+    } else {
+        status = error_negative(life->error.code);
+        if (error)
+            *error = life->error;
+    }
+    end(channel, status == -ECANCELED ? min_u64(timeout_ms, CANCEL_PATIENCE_MS) : 0);
     return status;
 }
 
@@ -177,7 +201,7 @@ int interop_channel_open(struct interop_runtime *runtime,
         destroy(made);
         return status;
     }
-    status = await_opening(made, taken.device, error);
+    status = await_opening(made, error);
     if (status == 0)
         *channel = made;
     return status;
@@ -185,10 +209,6 @@ int interop_channel_open(struct interop_runtime *runtime,
 
 void interop_channel_close(struct interop_channel *channel)
 {
-    if (!channel)
-        return;
-    channel->life.closing = true;
-    doorbell_ring(&channel->doorbell);
-    if (outwait(channel, PHASE_OPEN) == PHASE_ENDED)
-        destroy(channel);
+    if (channel)
+        end(channel, channel->runtime->timeout_ms);
 }

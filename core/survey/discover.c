@@ -212,6 +212,7 @@ int survey_discover(struct survey *survey, struct interop_error *error)
         .runtime = survey->runtime,
         .place_count = search->place_count,
         .places = search->places,
+        .cancel = survey->limits.cancel,
     };
     for (size_t i = 0; i < search->place_count; i++)
         ARENA_APPEND(survey->arena, report->searched, report->searched_count,

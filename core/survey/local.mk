@@ -1,6 +1,7 @@
 pkginclude_HEADERS += core/include/interop/survey.h
 libcore_la_SOURCES += \
 	core/survey/advice.c core/survey/advice.h \
+	core/survey/cancel.h \
 	core/survey/discover.c core/survey/guests.c core/survey/guests.h \
 	core/survey/ladder.c \
 	core/survey/explain.c core/survey/explain.h \

@@ -14,6 +14,7 @@
 struct survey_limits {
     uint32_t flags;
     uint32_t excluded_rungs; /* INTEROP_RUNG_BIT of each that is to be `not_run` */
+    struct cancel cancel;    /* ends the survey with -ECANCELED */
 };
 
 /* interop_survey(), within limits. */

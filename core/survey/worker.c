@@ -17,7 +17,7 @@
 #define LEAST_START_TIMEOUT_MS 10000
 #define EXIT_GRACE_MS 1000
 /* A plugin's own child can hold the socket open after the worker has died. */
-#define LIFE_CHECK_MS 100
+#define LIFE_CHECK_MS CANCEL_CHECK_MS
 /* Each stage renews the deadline, so their number is bounded too. */
 #define MOST_STAGES 1000
 
@@ -73,12 +73,14 @@ static void append_output(struct worker *worker, char *what, size_t size)
     worker->printed_length = 0;
 }
 
-/* Fails with -ETIMEDOUT, -EPIPE if the worker is gone, or -EBADMSG. */
+/* Fails with -ETIMEDOUT, -EPIPE if the worker is gone, -EBADMSG or -ECANCELED. */
 static int receive(struct worker *worker, uint64_t deadline, struct record *record)
 {
     struct pollfd fds[] = {{worker->process.socket, POLLIN, 0},
                            {worker->process.output, POLLIN, 0}};
     while (clock_now_ns() < deadline) {
+        if (cancel_is_wanted(&worker->cancel))
+            return -ECANCELED;
         const int wait_ms = clock_remaining_ms(deadline);
         const int ready =
             poll(fds, COUNT_OF(fds), wait_ms < LIFE_CHECK_MS ? wait_ms : LIFE_CHECK_MS);
@@ -114,6 +116,12 @@ static void abandon(struct worker *worker, int failure, const char *doing, char 
         text_format(how, sizeof how, "had its descriptor to the survey closed");
     text_format(what, size, "the worker %s while %s", how, doing);
     append_output(worker, what, size);
+}
+
+static int give_up(struct worker *worker, struct interop_error *error)
+{
+    worker_kill(worker);
+    return error_set(error, -ECANCELED, "the probes were cancelled");
 }
 
 static int spawn(struct worker *worker, const char *program, struct interop_error *error)
@@ -159,6 +167,8 @@ static int start(struct worker *worker, struct interop_error *error)
     status = receive(worker, clock_deadline((uint32_t)timeout_ms), &hello);
     if (status == 0 && hello.type == RECORD_HELLO)
         return 0;
+    if (status == -ECANCELED)
+        return give_up(worker, error);
     char what[TEXT_LINE_SIZE];
     abandon(worker, status ? status : -EBADMSG, "starting", what, sizeof what);
     return error_set(error, -ECHILD, "%s does not work with this library: %s", program, what);
@@ -214,6 +224,8 @@ static int run_once(struct worker *worker, struct record *command,
     status = -EPIPE;
     if (send(worker->process.socket, command, sizeof *command, MSG_DONTWAIT | MSG_NOSIGNAL) > 0)
         status = await_result(worker, result_types[command->type], listener, &reply->result);
+    if (status == -ECANCELED)
+        return give_up(worker, error);
     reply->what[0] = '\0';
     if (status == 0) {
         reply->fate = WORKER_ANSWERED;

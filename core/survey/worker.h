@@ -6,16 +6,18 @@
 #define CORE_SURVEY_WORKER_H
 
 #include "base/process.h"
+#include "survey/cancel.h"
 #include "survey/guests.h"
 #include "survey/record.h"
 
 #define WORKER_PRINTED_SIZE 200
 
-/* Starts zeroed, but for the first three members. */
+/* Starts zeroed, but for the first four members. */
 struct worker {
     const struct interop_runtime *runtime;
     size_t place_count;
     const char *const *places; /* where the survey looked for plugins */
+    struct cancel cancel;
     struct process process;
     struct guests guests;
     uint32_t sequence;
@@ -44,7 +46,7 @@ struct worker_listener {
 
 /*
  * Runs one command, and once more if it crashed beside other plugins. It fails only if no worker
- * can be started. `listener` may be NULL.
+ * can be started, or with -ECANCELED. `listener` may be NULL.
  */
 int worker_run(struct worker *worker, struct record *command,
                const struct worker_listener *listener, struct worker_reply *reply,

@@ -76,6 +76,12 @@ static enum step agree_on_format(struct pipe *pipe, const struct device *device,
     return STEP_DONE;
 }
 
+static bool is_cancelled(void *context)
+{
+    (void)context;
+    return pipe_is_stopping();
+}
+
 static enum step open_channel(struct pipe *pipe, struct device *device, const char *id,
                               enum interop_direction direction)
 {
@@ -85,9 +91,12 @@ static enum step open_channel(struct pipe *pipe, struct device *device, const ch
     request.device = device->id = id;
     request.memory = pipe->memory;
     request.format = pipe->format;
+    request.cancelled = is_cancelled;
     if (direction == INTEROP_CAPTURE && pipe->sink_adopts)
         request.flags |= INTEROP_CHANNEL_SHAREABLE;
     const int code = interop_channel_open(pipe->runtime, &request, &device->channel, &error);
+    if (code == -ECANCELED && pipe_is_stopping())
+        return STEP_END;
     if (code != 0)
         return pipe_fail(pipe, code == -ENOLINK ? STATUS_UNMET : status_of_error(code), "%s",
                          error.message);

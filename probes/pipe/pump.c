@@ -23,6 +23,9 @@ static bool may_wait(struct run *run)
 
 static bool open_end(struct run *run, struct end *end)
 {
+    /* A sink that opens may empty a file. */
+    if (pipe_is_stopping())
+        return false;
     end->state = calloc(1, end->ops->state_size + 1);
     if (!end->state)
         fail_no_memory();

@@ -10,6 +10,7 @@ import signal
 import subprocess
 import time
 import unittest
+from pathlib import Path
 
 import programs
 
@@ -243,6 +244,22 @@ class Ending(Case):
         process.stdout.read(70001)
         process.send_signal(signal.SIGINT)
         self.assertEqual(self.finish(process)["frames"], 1)
+
+    def test_sigint_while_a_probe_hangs(self):
+        file = self.scratch() / "frames"
+        file.write_bytes(b"precious")
+        flags = ("--memory=sim:gpu", "--timeout=3600")
+        for ends in (("device:sim:hang", f"file:{file}"), ("pattern", "device:sim:hang")):
+            process = self.start(*flags, *ends)
+            children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+            while not (worker := children.read_text().strip()):
+                self.assertIsNone(process.poll())
+                time.sleep(0.01)
+            time.sleep(0.2)
+            process.send_signal(signal.SIGINT)
+            self.assertEqual(self.finish(process)["frames"], 0)
+            self.assertFalse(Path(f"/proc/{worker}").exists())
+        self.assertEqual(file.read_bytes(), b"precious")
 
     def test_the_rate_holds_frames_back(self):
         stats = self.stats("--frame-size=8", "--frames=11", "--rate=100/2", "pattern", "null")

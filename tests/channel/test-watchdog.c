@@ -430,6 +430,29 @@ START_TEST(a_hook_that_never_returns_hangs_nothing)
 }
 END_TEST
 
+static bool is_in_process(void *rogue)
+{
+    return ((const struct rogue *)rogue)->open_handles > 0;
+}
+
+START_TEST(opening_is_cancelled_even_in_a_stuck_hook)
+{
+    struct rogue *rogue = add_rogue();
+    struct interop_channel_request request = request_for("rogue:card", NULL, INTEROP_CAPTURE);
+    struct interop_channel *channel = NULL;
+    request.cancelled = is_in_process;
+    request.context = rogue;
+    rogue->stuck = true;
+    interop_runtime_set_timeout(runtime, UINT32_MAX);
+    ck_assert_int_eq(interop_channel_open(runtime, &request, &channel, &error), -ECANCELED);
+    ck_assert_ptr_null(channel);
+    rogue->stuck = false;
+    assert_eventually(rogue->open_handles == 0);
+    ck_assert_int_eq(rogue->probes[1], 0);
+    clock_sleep_ns(100 * NS_PER_MS);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("watchdog");
@@ -454,5 +477,6 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_device_that_vanishes_gives_an_error, 0, 2);
     tcase_add_loop_test(tests, the_channel_fails_when_no_rung_is_left, 0, 8);
     tcase_add_loop_test(tests, a_hook_that_never_returns_hangs_nothing, 0, 2);
+    tcase_add_test(tests, opening_is_cancelled_even_in_a_stuck_hook);
     return suite;
 }

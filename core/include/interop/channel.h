@@ -52,7 +52,9 @@ struct interop_channel_request {
     uint32_t flags; /* INTEROP_CHANNEL_* */
     /* Optional. Called on the channel's thread, so it must not wait for the channel or close it. */
     void (*demoted)(void *context, const struct interop_demotion *demotion);
-    void *context;
+    void *context; /* for both callbacks */
+    /* Optional. Opening asks it on the caller's thread, about ten times a second. */
+    bool (*cancelled)(void *context);
 };
 
 /* At every moment, offered = delivered + dropped + failed + in_flight. */
@@ -73,8 +75,9 @@ struct interop_channel_stats {
 
 /*
  * Probes the path in a worker, then proves every frame of the pool in this process. Fails with
- * -EINVAL for a bad request, -ENODEV for an unknown id, and -ENOLINK if no rung that the request
- * allows is enabled; the message then gives each one's cause. Release with interop_channel_close().
+ * -EINVAL for a bad request, -ENODEV for an unknown id, -ECANCELED once `cancelled` says so, and
+ * -ENOLINK if no rung that the request allows is enabled; the message then gives each one's cause.
+ * Release with interop_channel_close().
  */
 int interop_channel_open(struct interop_runtime *runtime,
                          const struct interop_channel_request *request,
