@@ -36,6 +36,9 @@ struct device {
     const char *id;
     struct interop_channel *channel;
     uint32_t waited_ms;
+    /* Of one moment, so that they add up: a capture goes on after the run has ended. */
+    struct interop_channel_stats counts;
+    bool has_stopped;
 };
 
 static const char *rung_name(unsigned value)
@@ -166,6 +169,14 @@ static void give_back(struct pipe *pipe, void *state, const struct interop_frame
     cancel(state, frame);
 }
 
+static void stop(struct pipe *pipe, void *state)
+{
+    struct device *device = state;
+    (void)pipe;
+    device->counts = stats_of(device);
+    device->has_stopped = true;
+}
+
 static enum step submit(struct pipe *pipe, void *state, const struct interop_frame *frame)
 {
     const struct device *device = state;
@@ -192,8 +203,12 @@ static enum step finish(struct pipe *pipe, void *state)
 
 static void count(void *state, struct tally *tally)
 {
-    const struct interop_channel_stats stats = stats_of(state);
-    tally->dropped = stats.dropped + stats.failed;
+    struct device *device = state;
+    if (!device->has_stopped)
+        device->counts = stats_of(device);
+    const struct interop_channel_stats stats = device->counts;
+    tally->dropped = stats.dropped;
+    tally->failed = stats.failed;
     tally->suspect = stats.suspect;
     tally->demotions = stats.demotions;
     tally->rung = stats.rung;
@@ -202,7 +217,7 @@ static void count(void *state, struct tally *tally)
 
 static void write_stats(void *state, FILE *out)
 {
-    const struct interop_channel_stats stats = stats_of(state);
+    const struct interop_channel_stats stats = ((const struct device *)state)->counts;
     fprintf(out,
             ", \"result\": \"%s\", \"demotions\": %" PRIu32 ", \"offered\": %" PRIu64
             ", \"delivered\": %" PRIu64 ", \"failed\": %" PRIu64 ", \"in_flight\": %" PRIu64
@@ -215,6 +230,7 @@ static const struct source_ops source = {
     .end = {open_source, sizeof(struct device), close_device, count, write_stats},
     .take = acquire,
     .give_back = give_back,
+    .stop = stop,
 };
 
 static const struct sink_ops sink = {

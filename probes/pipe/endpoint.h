@@ -43,6 +43,7 @@ struct pipe {
 /* One end's counts so far. It arrives zeroed. */
 struct tally {
     uint64_t dropped;
+    uint64_t failed; /* lost too, but counted apart by the end itself */
     uint64_t gaps; /* frames that a sink found missing, which the source may have counted too */
     uint64_t corrupt;
     uint64_t suspect;
@@ -59,7 +60,7 @@ struct end_ops {
     size_t state_size;
     void (*close)(void *state);
     void (*count)(void *state, struct tally *tally);
-    /* Writes members of this end's object in --stats, each as `, "name": value`. */
+    /* After count(): writes members of this end's object in --stats, each as `, "name": value`. */
     void (*write_stats)(void *state, FILE *out);
 };
 

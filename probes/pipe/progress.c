@@ -23,8 +23,9 @@ static struct tally total_of(const struct run *run)
 {
     const struct tally source = tally_of(&run->source);
     const struct tally sink = tally_of(&run->sink);
+    const uint64_t never_came = source.dropped + source.failed;
     return (struct tally){
-        .dropped = (source.dropped > sink.gaps ? source.dropped : sink.gaps) + sink.dropped,
+        .dropped = (never_came > sink.gaps ? never_came : sink.gaps) + sink.dropped + sink.failed,
         .corrupt = source.corrupt + sink.corrupt,
         .suspect = source.suspect + sink.suspect,
         .demotions = source.demotions + sink.demotions,

@@ -73,6 +73,18 @@ class Devices(Case):
         stats = self.stats(*self.FLAGS, *flags, "device:sim:hang", "verify", timeout=20)
         self.assert_has(stats, frames=1, rung="staged")
 
+    def test_the_counters_add_up(self):
+        for end, *arguments in (
+            ("source", "device:sim:late-drop", "null"),
+            ("source", "--newest-only", "device:sim:honest", "null"),
+            ("sink", "pattern", "device:sim:late-drop"),
+        ):
+            stats = self.stats(*self.FLAGS, "--frames=200", *arguments)
+            own = stats[end]
+            fates = ("delivered", "dropped", "failed", "in_flight")
+            self.assertEqual(own["offered"], sum(own[fate] for fate in fates), own)
+            self.assertEqual(stats["dropped"], own["dropped"] + own["failed"], stats)
+
     def test_a_demanded_rung_that_goes_bad_at_the_end_exits_1(self):
         for frames in (110, 145):
             flags = ("--rung=rdma-peer", f"--frames={frames}")
