@@ -185,12 +185,23 @@ static enum step submit(struct pipe *pipe, void *state, const struct interop_fra
         pipe, interop_channel_submit(device->channel, frame, INTEROP_NO_STREAM, 0, &error), &error);
 }
 
+/* --timeout is for each frame, and a deep queue takes many of them to play out. */
+static int drain(const struct pipe *pipe, const struct device *device, struct interop_error *error)
+{
+    for (;;) {
+        const uint64_t queued = stats_of(device).in_flight;
+        const int code = interop_channel_drain(device->channel, pipe->timeout_ms, error);
+        if (code != -ETIMEDOUT || stats_of(device).in_flight == queued)
+            return code;
+    }
+}
+
 /* Also after Ctrl-C: what was counted as sent should go out. */
 static enum step finish(struct pipe *pipe, void *state)
 {
     const struct device *device = state;
     struct interop_error error;
-    const int code = interop_channel_drain(device->channel, pipe->timeout_ms, &error);
+    const int code = drain(pipe, device, &error);
     if (code == -ETIMEDOUT)
         return pipe_fail(pipe, STATUS_FAILED, "%s: %s", device->id, error.message);
     const struct interop_channel_stats stats = stats_of(device);

@@ -12,6 +12,7 @@
     (INTEROP_RUNG_BIT(INTEROP_RUNG_PINNED_HOST) | INTEROP_RUNG_BIT(INTEROP_RUNG_STAGED))
 #define MOST_PINS 32
 #define NAP_US 200
+#define SLOW_US 150000
 
 struct rogue rogue;
 
@@ -30,6 +31,7 @@ struct handle {
 
 static const struct interop_host *host;
 static atomic_int calls;
+static bool is_slow;
 
 static int32_t list(void *plugin, uint32_t index, struct interop_device_info *info,
                     struct interop_error *error)
@@ -146,6 +148,8 @@ static int32_t transfer(void *opened, void *pin, struct interop_error *error)
     rogue.overlapping_calls += calls++ > 0;
     while (rogue.stuck || (handle->flowing && rogue.metered && rogue.permits <= 0))
         usleep(NAP_US);
+    if (handle->flowing && is_slow)
+        usleep(SLOW_US);
     rogue.permits -= handle->flowing && rogue.metered;
     rogue.probes[index] += !handle->flowing;
     if (handle->flowing && handle->request.direction == INTEROP_CAPTURE)
@@ -227,6 +231,7 @@ static int32_t start(const struct interop_host *given, void **plugin, struct int
     host = given;
     if (getenv("ROGUE_SILENT"))
         rogue.metered = true;
+    is_slow = getenv("ROGUE_SLOW") != NULL;
     *plugin = &rogue;
     return 0;
 }

@@ -2,6 +2,7 @@
 /*
  * The controls of a test plugin whose card, rogue:card, works on pinned-host and staged until a
  * test tells it otherwise. A worker has its own copy of them, and so always finds it working.
+ * With $ROGUE_SLOW set, each of a channel's transfers takes 150 ms.
  */
 #ifndef TESTS_CHANNEL_ROGUE_H
 #define TESTS_CHANNEL_ROGUE_H

@@ -114,13 +114,21 @@ class Devices(Case):
             self.assertEqual(done.returncode, status, arguments)
             self.assertIn(cause, done.stderr)
 
-    def test_a_silent_device_times_out_whatever_the_sink(self):
+    def with_rogue(self, *arguments, **variables):
         rogue = f"--plugin-dir={programs.BUILD_DIR}/tests/channel/.libs/rogue.so"
-        command = [PIPE, rogue, "--frame-size=9", "--timeout=3", "device:rogue:card", "share:cam"]
-        variables = programs.environment(ROGUE_SILENT="1", XDG_RUNTIME_DIR=str(self.scratch()))
-        done = subprocess.run(command, env=variables, capture_output=True, timeout=60, check=False)
+        variables = programs.environment(XDG_RUNTIME_DIR=str(self.scratch()), **variables)
+        flags = (rogue, "--frame-size=9", "--timeout=3")
+        return programs.run("interop-pipe", *flags, *arguments, env=variables)
+
+    def test_a_silent_device_times_out_whatever_the_sink(self):
+        done = self.with_rogue("device:rogue:card", "share:cam", ROGUE_SILENT="1")
         self.assertEqual(done.returncode, 3, done.stderr)
-        self.assertIn(b"has moved no frame", done.stderr)
+        self.assertIn("has moved no frame", done.stderr)
+
+    def test_a_queue_may_take_longer_than_the_timeout_to_play_out(self):
+        ends = ("--depth=24", "--frames=24", "pattern", "device:rogue:card")
+        done = self.with_rogue(*ends, ROGUE_SLOW="1")
+        self.assertEqual(done.returncode, 0, done.stderr)
 
     def test_the_examples_run_and_are_short(self):
         for name in ("capture", "playout"):
