@@ -74,6 +74,33 @@ START_TEST(memory_is_flat_over_a_million_frames)
 }
 END_TEST
 
+START_TEST(a_channel_keeps_its_pools_and_little_else)
+{
+    static const struct {
+        const char *memory;
+        enum interop_rung rung;
+        long long pools;
+    } cases[] = {
+        {NULL, INTEROP_RUNG_PINNED_HOST, 1},
+        {"sim:gpu", INTEROP_RUNG_RDMA_PEER, 1},
+        {"sim:gpu", INTEROP_RUNG_PINNED_HOST, 2},
+    };
+    const long long frame_bytes = 24 << 20;
+    struct interop_channel_request request =
+        request_for("sim:honest", cases[_i].memory, INTEROP_PLAYOUT);
+    request.format.size = (uint64_t)frame_bytes;
+    request.depth = 2;
+    request.rungs = INTEROP_RUNG_BIT(cases[_i].rung);
+    const long long before = resident_bytes();
+    struct interop_channel *channel = open_channel(&request);
+    ck_assert(cycle(channel, request.direction, 4));
+    /* The simulated GPU's memory is resident too, and so is the card's one frame. */
+    const long long frames = cases[_i].pools * request.depth + 1;
+    ck_assert_int_le(resident_bytes() - before, frames * frame_bytes + (16 << 20));
+    interop_channel_close(channel);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("memory");
@@ -81,5 +108,6 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_copy_crosses_any_two_memories, 0, 4);
     tcase_add_test(tests, bad_arguments_are_refused);
     tcase_add_loop_test(tests, memory_is_flat_over_a_million_frames, 0, 2);
+    tcase_add_loop_test(tests, a_channel_keeps_its_pools_and_little_else, 0, 3);
     return suite;
 }
