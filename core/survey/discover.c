@@ -178,13 +178,33 @@ static bool names_plugin(const char *const *ids, const char *plugin)
     return false;
 }
 
+static bool have_plugins(const struct search *search, const char *const *ids)
+{
+    for (; ids && *ids; ids++) {
+        bool found = strcasecmp(*ids, HOST_MEMORY_ID) == 0;
+        for (size_t i = 0; !found && i < search->candidate_count; i++)
+            found = survey_id_has_plugin(*ids, search->candidates[i]->name);
+        if (!found)
+            return false;
+    }
+    return true;
+}
+
+/* An id that names no plugin is a mistake, and it takes every plugin to list the valid ones. */
+static bool is_wanted(const struct survey *survey, const char *plugin)
+{
+    const char *const *devices = survey->request.devices;
+    const char *const *memories = survey->request.memories;
+    return !(survey->limits.flags & SURVEY_NAMED_PLUGINS_ONLY) || names_plugin(devices, plugin) ||
+           names_plugin(memories, plugin) || !have_plugins(&survey->search, devices) ||
+           !have_plugins(&survey->search, memories);
+}
+
 static int add_plugin(struct survey *survey, const struct candidate *candidate,
                       struct interop_error *error)
 {
     struct arena *arena = survey->arena;
-    if ((survey->limits.flags & SURVEY_NAMED_PLUGINS_ONLY) &&
-        !names_plugin(survey->request.devices, candidate->name) &&
-        !names_plugin(survey->request.memories, candidate->name))
+    if (!is_wanted(survey, candidate->name))
         return 0;
     struct interop_plugin_report *plugin = arena_allocate(arena, sizeof *plugin);
     if (!plugin)

@@ -114,6 +114,12 @@ class Devices(Case):
             self.assertEqual(done.returncode, status, arguments)
             self.assertIn(cause, done.stderr)
 
+    def test_an_id_that_names_no_plugin_is_told_the_valid_ones(self):
+        for device in ("honest", "simulated:honest"):
+            done = pipe(f"device:{device}", "null", encoding="utf-8")
+            self.assertEqual(done.returncode, 2)
+            self.assertIn("valid: sim:honest", done.stderr)
+
     def with_rogue(self, *arguments, **variables):
         rogue = f"--plugin-dir={programs.BUILD_DIR}/tests/channel/.libs/rogue.so"
         variables = programs.environment(XDG_RUNTIME_DIR=str(self.scratch()), **variables)
