@@ -121,7 +121,7 @@ int interop_channel_submit(struct interop_channel *channel, const struct interop
 /*
  * Playout: waits until no frame is in flight. Unless the timeout is 0, the watchdog then checks the
  * last one, and any demotion that follows is waited for too. Fails with -ETIMEDOUT if any of that
- * has not ended in time.
+ * has not ended in time. Above a depth of 1, there is no check if that frame was acquired again.
  */
 int interop_channel_drain(struct interop_channel *channel, uint32_t timeout_ms,
                           struct interop_error *error);
