@@ -45,7 +45,7 @@ static struct sample_window window_at(uint64_t end, uint64_t round, uint32_t ind
         return (struct sample_window){0, 0};
     const uint64_t visit = (round * (SAMPLE_WINDOWS - 1) + index) % before_last;
     return (struct sample_window){visit * WINDOW_STEP % before_last * SAMPLE_WINDOW_BYTES,
-                           SAMPLE_WINDOW_BYTES};
+                                  SAMPLE_WINDOW_BYTES};
 }
 
 /* The first offset in the payload at which two copies of a window differ. */

@@ -36,9 +36,9 @@ struct life {
 struct flow {
     uint32_t failures_in_a_row;
     bool has_worked;
-    uint64_t unconfirmed;   /* playout frames since the last check that showed something */
-    struct slot *unchecked; /* held the frame that the device has now, which was not sampled */
-    uint64_t last_sequence; /* of the frame that the device finished last */
+    uint64_t unconfirmed;       /* playout frames since the last check that showed something */
+    struct slot *unchecked;     /* held the frame that the device has now, which was not sampled */
+    uint64_t last_sequence;     /* of the frame that the device finished last */
     struct slot *sampled;       /* nothing follows it to the device until it is checked */
     uint64_t sample_deadline;   /* some devices hold on to a frame until the next one comes */
     uint32_t late_samples;      /* in a row */

@@ -44,7 +44,7 @@ struct pipe {
 struct tally {
     uint64_t dropped;
     uint64_t failed; /* lost too, but counted apart by the end itself */
-    uint64_t gaps; /* frames that a sink found missing, which the source may have counted too */
+    uint64_t gaps;   /* frames that a sink found missing, which the source may have counted too */
     uint64_t corrupt;
     uint64_t suspect;
     uint64_t demotions;

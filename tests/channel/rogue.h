@@ -33,7 +33,7 @@ struct rogue {
 
     atomic_int open_handles;
     atomic_int overlapping_calls;
-    atomic_int polls; /* of its queue */
+    atomic_int polls;                           /* of its queue */
     atomic_int probes[32];                      /* by pin, on the rung that was opened last */
     _Atomic uint64_t played[ROGUE_MOST_PLAYED]; /* each frame's nonce, or ROGUE_TORN */
     atomic_uint played_count;
