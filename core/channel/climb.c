@@ -95,6 +95,7 @@ static void begin_stage(void *context, enum stage stage)
 {
     struct interop_channel *channel = context;
     channel->life.heartbeat_ns = clock_now_ns();
+    exchange_count_proof_step(&channel->exchange);
     end_turn(channel);
     if (stage == STAGE_SEED || stage == STAGE_COMPARE)
         return;

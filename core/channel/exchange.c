@@ -338,6 +338,13 @@ void exchange_count_check(struct exchange *exchange)
     unlock(exchange);
 }
 
+void exchange_count_proof_step(struct exchange *exchange)
+{
+    lock(exchange);
+    exchange->stats.proof_steps++;
+    unlock(exchange);
+}
+
 void exchange_count_suspects(struct exchange *exchange, uint64_t count)
 {
     lock(exchange);

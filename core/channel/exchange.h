@@ -71,6 +71,7 @@ bool exchange_recall_unused(struct exchange *exchange, const struct slot *slot, 
 bool exchange_awaits_last_check(struct exchange *exchange);
 void exchange_end_drain(struct exchange *exchange);
 void exchange_count_check(struct exchange *exchange);
+void exchange_count_proof_step(struct exchange *exchange);
 void exchange_count_suspects(struct exchange *exchange, uint64_t count);
 void exchange_set_rung(struct exchange *exchange, enum interop_rung rung,
                        enum interop_result result);

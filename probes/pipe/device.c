@@ -36,6 +36,7 @@ struct device {
     const char *id;
     struct interop_channel *channel;
     uint32_t waited_ms;
+    uint64_t progress; /* at the last look */
     /* Of one moment, so that they add up: a capture goes on after the run has ended. */
     struct interop_channel_stats counts;
     bool has_stopped;
@@ -144,12 +145,21 @@ static bool is_starved(const struct device *device)
     return held > 0 && held + 1 >= depth;
 }
 
+/* --timeout is for each frame and each step of a proof, and one wait may span many of them. */
+static bool has_progressed(struct device *device)
+{
+    const struct interop_channel_stats stats = stats_of(device);
+    const uint64_t before = device->progress;
+    device->progress = stats.delivered + stats.proof_steps;
+    return device->progress != before;
+}
+
 static enum step acquire(struct pipe *pipe, void *state, const struct interop_frame **frame)
 {
     struct device *device = state;
     struct interop_error error;
     const int code = interop_channel_acquire(device->channel, PIPE_WAIT_MS, frame, &error);
-    const bool is_silent = code == -ETIMEDOUT && !is_starved(device);
+    const bool is_silent = code == -ETIMEDOUT && !has_progressed(device) && !is_starved(device);
     device->waited_ms = is_silent ? device->waited_ms + PIPE_WAIT_MS : 0;
     if (device->waited_ms > pipe->timeout_ms)
         return pipe_fail(pipe, STATUS_FAILED,
@@ -185,21 +195,20 @@ static enum step submit(struct pipe *pipe, void *state, const struct interop_fra
         pipe, interop_channel_submit(device->channel, frame, INTEROP_NO_STREAM, 0, &error), &error);
 }
 
-/* --timeout is for each frame, and a deep queue takes many of them to play out. */
-static int drain(const struct pipe *pipe, const struct device *device, struct interop_error *error)
+static int drain(const struct pipe *pipe, struct device *device, struct interop_error *error)
 {
-    for (;;) {
-        const uint64_t queued = stats_of(device).in_flight;
-        const int code = interop_channel_drain(device->channel, pipe->timeout_ms, error);
-        if (code != -ETIMEDOUT || stats_of(device).in_flight == queued)
-            return code;
-    }
+    int code = 0;
+    has_progressed(device);
+    do
+        code = interop_channel_drain(device->channel, pipe->timeout_ms, error);
+    while (code == -ETIMEDOUT && has_progressed(device));
+    return code;
 }
 
 /* Also after Ctrl-C: what was counted as sent should go out. */
 static enum step finish(struct pipe *pipe, void *state)
 {
-    const struct device *device = state;
+    struct device *device = state;
     struct interop_error error;
     const int code = drain(pipe, device, &error);
     if (code == -ETIMEDOUT)

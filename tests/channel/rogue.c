@@ -31,7 +31,7 @@ struct handle {
 
 static const struct interop_host *host;
 static atomic_int calls;
-static bool is_slow;
+static atomic_bool is_slow;
 
 static int32_t list(void *plugin, uint32_t index, struct interop_device_info *info,
                     struct interop_error *error)
@@ -148,7 +148,7 @@ static int32_t transfer(void *opened, void *pin, struct interop_error *error)
     rogue.overlapping_calls += calls++ > 0;
     while (rogue.stuck || (handle->flowing && rogue.metered && rogue.permits <= 0))
         usleep(NAP_US);
-    if (handle->flowing && is_slow)
+    if (is_slow)
         usleep(SLOW_US);
     rogue.permits -= handle->flowing && rogue.metered;
     rogue.probes[index] += !handle->flowing;
@@ -190,6 +190,7 @@ static int32_t start_flow(void *opened, struct interop_error *error)
     if (rogue.rungs_that_do_not_start & INTEROP_RUNG_BIT(handle->request.rung))
         return host->fail(error, -EIO, 0, "the rogue card does not start");
     handle->flowing = true;
+    is_slow = getenv("ROGUE_SLOW") != NULL;
     return 0;
 }
 
@@ -231,7 +232,11 @@ static int32_t start(const struct interop_host *given, void **plugin, struct int
     host = given;
     if (getenv("ROGUE_SILENT"))
         rogue.metered = true;
-    is_slow = getenv("ROGUE_SLOW") != NULL;
+    if (getenv("ROGUE_DROPS")) {
+        rogue.bad_rungs = INTEROP_RUNG_BIT(INTEROP_RUNG_PINNED_HOST);
+        rogue.lost_length = INTEROP_MAX_FRAME_SIZE;
+        rogue.spares_probes = true;
+    }
     *plugin = &rogue;
     return 0;
 }

@@ -2,7 +2,8 @@
 /*
  * The controls of a test plugin whose card, rogue:card, works on pinned-host and staged until a
  * test tells it otherwise. A worker has its own copy of them, and so always finds it working.
- * With $ROGUE_SLOW set, each of a channel's transfers takes 150 ms.
+ * With $ROGUE_SLOW set, each transfer takes 150 ms once a channel has started. With $ROGUE_DROPS,
+ * pinned-host moves none of a channel's frames.
  */
 #ifndef TESTS_CHANNEL_ROGUE_H
 #define TESTS_CHANNEL_ROGUE_H

@@ -136,6 +136,13 @@ class Devices(Case):
         done = self.with_rogue(*ends, ROGUE_SLOW="1")
         self.assertEqual(done.returncode, 0, done.stderr)
 
+    def test_a_demotion_may_take_longer_than_the_timeout(self):
+        for ends in (("device:rogue:card", "verify"), ("pattern", "device:rogue:card")):
+            flags = ("--depth=12", "--frames=1")
+            done = self.with_rogue(*flags, *ends, ROGUE_SLOW="1", ROGUE_DROPS="1")
+            self.assertEqual(done.returncode, 0, done.stderr)
+            self.assertIn("gives way to staged", done.stderr)
+
     def test_the_examples_run_and_are_short(self):
         for name in ("capture", "playout"):
             program = programs.BUILD_DIR / "share/examples" / name

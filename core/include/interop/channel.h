@@ -71,6 +71,8 @@ struct interop_channel_stats {
     uint64_t checked; /* passed the watchdog's check */
     uint64_t suspect; /* failed it, or were played out between the last that passed and that one */
     uint64_t held;    /* acquired, and not given back yet */
+    /* Grows while slots are proved, which tells a long demotion from a stuck device. */
+    uint64_t proof_steps;
 };
 
 /*
