@@ -20,13 +20,36 @@ static int require_playout(const struct interop_channel *channel, struct interop
     return 0;
 }
 
-const struct channel_frame *channel_find_frame(const struct interop_channel *channel,
-                                               const struct interop_frame *frame)
+static int find_slot(const struct interop_channel *channel, const struct interop_frame *frame,
+                     struct slot **slot, struct interop_error *error)
 {
     const uint64_t offset = pointer_address(frame) - pointer_address(channel->slots);
-    const uint64_t slot = offset / sizeof(struct slot);
-    const bool is_ours = offset % sizeof(struct slot) == 0 && slot < channel->request.depth;
-    return is_ours ? &channel->slots[slot].lent : NULL;
+    const uint64_t index = offset / sizeof(struct slot);
+    if (offset % sizeof(struct slot) != 0 || index >= channel->request.depth)
+        return error_set(error, -EINVAL, "the frame is not one of this channel's");
+    *slot = &channel->slots[index];
+    if ((*slot)->lent.is_taken_over)
+        return error_set(error, -EINVAL, "a publisher has the frame, and will give it back");
+    return 0;
+}
+
+int channel_take_over(struct interop_channel *channel, const struct interop_frame *frame,
+                      struct channel_frame **lent, struct interop_error *error)
+{
+    struct slot *slot = NULL;
+    const int status = channel ? find_slot(channel, frame, &slot, error) : refuse_null(error);
+    if (status != 0)
+        return status;
+    if (!exchange_is_held(&channel->exchange, slot))
+        return error_set(error, -EINVAL, "the frame was given back already");
+    *lent = &slot->lent;
+    slot->lent.is_taken_over = true;
+    return 0;
+}
+
+void channel_hand_back(struct channel_frame *lent)
+{
+    lent->is_taken_over = false;
 }
 
 enum interop_direction channel_direction(const struct interop_channel *channel)
@@ -58,13 +81,13 @@ int interop_channel_acquire(struct interop_channel *channel, uint32_t timeout_ms
 static int give_back(struct interop_channel *channel, const struct interop_frame *frame,
                      void *stream, bool filled, uint32_t timeout_ms, struct interop_error *error)
 {
-    const struct channel_frame *lent = channel_find_frame(channel, frame);
-    if (!lent)
-        return error_set(error, -EINVAL, "the frame is not one of this channel's");
-    struct slot *slot = &channel->slots[lent->slot];
+    struct slot *slot = NULL;
+    int status = find_slot(channel, frame, &slot, error);
+    if (status != 0)
+        return status;
     const bool gated = stream != INTEROP_NO_STREAM && slot_memory(slot)->queue &&
                        exchange_is_held(&channel->exchange, slot);
-    const int status = gated ? lane_record(slot, stream, error) : 0;
+    status = gated ? lane_record(slot, stream, error) : 0;
     if (status == 0)
         return exchange_give_back(&channel->exchange, slot, gated, filled, timeout_ms, error);
     /* Its content may be unfinished, so it must not go out. */

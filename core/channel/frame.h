@@ -18,11 +18,13 @@ struct channel_frame {
     const struct pool *pool;
     uint32_t slot;
     bool shareable; /* the pool is INTEROP_ALLOCATE_SHAREABLE */
+    _Atomic bool is_taken_over;
 };
 
-/* NULL unless `frame` is one of this channel's. Thread-safe. */
-const struct channel_frame *channel_find_frame(const struct interop_channel *channel,
-                                               const struct interop_frame *frame);
+/* Takes a held frame from the application, which cannot give it back until it is handed back. */
+int channel_take_over(struct interop_channel *channel, const struct interop_frame *frame,
+                      struct channel_frame **lent, struct interop_error *error);
+void channel_hand_back(struct channel_frame *lent);
 enum interop_direction channel_direction(const struct interop_channel *channel);
 
 #endif

@@ -148,7 +148,8 @@ int wrap_host_after_stream(struct interop_publisher *publisher, const struct int
 
 static void return_to_channel(void *context)
 {
-    const struct channel_frame *lent = context;
+    struct channel_frame *lent = context;
+    channel_hand_back(lent);
     (void)interop_channel_release(lent->channel, &lent->frame, INTEROP_NO_STREAM, NULL);
 }
 
@@ -157,12 +158,12 @@ int interop_publisher_wrap_frame(struct interop_publisher *publisher,
                                  uint32_t timeout_ms, struct interop_buffer **buffer,
                                  struct interop_error *error)
 {
-    const int status = publish_check_arguments(publisher, buffer, error);
+    struct channel_frame *lent = NULL;
+    int status = publish_check_arguments(publisher, buffer, error);
+    if (status == 0)
+        status = channel_take_over(channel, frame, &lent, error);
     if (status != 0)
         return status;
-    const struct channel_frame *lent = channel && frame ? channel_find_frame(channel, frame) : NULL;
-    if (!lent)
-        return error_set(error, -EINVAL, "the frame is not one of this channel's");
     struct interop_wrap wrap = {
         .pointer = address_pointer(frame->address),
         .memory = interop_memory_id(frame->memory),
@@ -170,9 +171,12 @@ int interop_publisher_wrap_frame(struct interop_publisher *publisher,
         .stream = INTEROP_NO_STREAM,
         .timeout_ms = timeout_ms,
         .release = return_to_channel,
-        .context = (void *)lent,
+        .context = lent,
     };
     wrap.tensor.sequence = frame->sequence;
     wrap.tensor.timestamp_ns = frame->timestamp_ns;
-    return wrap_from(publisher, &wrap, (struct source){.frame = lent}, buffer, error);
+    status = wrap_from(publisher, &wrap, (struct source){.frame = lent}, buffer, error);
+    if (status != 0)
+        channel_hand_back(lent);
+    return status;
 }

@@ -199,6 +199,34 @@ START_TEST(a_channels_frames_are_published_in_place_if_shareable)
 }
 END_TEST
 
+/* Else the device could write it while subscribers read it. */
+START_TEST(only_a_held_frame_is_wrapped_and_then_it_is_not_held)
+{
+    const struct interop_frame *frame = NULL;
+    struct interop_buffer *buffer = NULL;
+    struct interop_buffer *second = NULL;
+    start("host");
+    struct interop_channel *channel = open_capture(2, INTEROP_CHANNEL_SHAREABLE);
+    must(interop_channel_acquire(channel, PATIENCE_MS, &frame, &error));
+    must(interop_channel_release(channel, frame, INTEROP_NO_STREAM, &error));
+    assert_fails(interop_publisher_wrap_frame(publisher, channel, frame, 0, &buffer, &error),
+                 -EINVAL, "given back");
+    must(interop_channel_acquire(channel, PATIENCE_MS, &frame, &error));
+    must(interop_publisher_wrap_frame(publisher, channel, frame, PATIENCE_MS, &buffer, &error));
+    assert_fails(interop_publisher_wrap_frame(publisher, channel, frame, 0, &second, &error),
+                 -EINVAL, "a publisher has");
+    assert_fails(interop_channel_release(channel, frame, INTEROP_NO_STREAM, &error), -EINVAL,
+                 "a publisher has");
+    interop_buffer_release(buffer);
+    must(interop_publisher_shutdown(publisher, PATIENCE_MS, &error));
+    must(interop_channel_acquire(channel, PATIENCE_MS, &frame, &error));
+    assert_fails(interop_publisher_wrap_frame(publisher, channel, frame, 0, &buffer, &error),
+                 -ESHUTDOWN, "");
+    must(interop_channel_release(channel, frame, INTEROP_NO_STREAM, &error));
+    interop_channel_close(channel);
+}
+END_TEST
+
 /* Two subscribers take as many frames as the channel has, and stop. */
 START_TEST(idle_subscribers_do_not_starve_a_channel)
 {
@@ -424,6 +452,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, buffers_are_promoted_for_writers_and_readers, 0, 2);
     tcase_add_test(tests, a_promoted_copy_is_not_reused_under_a_slow_reader);
     tcase_add_loop_test(tests, a_channels_frames_are_published_in_place_if_shareable, 0, 4);
+    tcase_add_test(tests, only_a_held_frame_is_wrapped_and_then_it_is_not_held);
     tcase_add_loop_test(tests, idle_subscribers_do_not_starve_a_channel, 0, 4);
     tcase_add_loop_test(tests, a_retained_buffer_keeps_its_slot_until_the_last_release, 0, 2);
     tcase_add_loop_test(
