@@ -191,7 +191,7 @@ static void give_to_ends(const struct run *run, const struct flag_table *table,
         }
     }
     const struct endpoint *owner = table->owners[given->place].endpoint;
-    if (owner && !taken)
+    if (!taken && owner)
         fail(STATUS_USAGE, "--%s needs %s%s as the source or the sink",
              table->options[given->place].name, owner->name, argument_name(owner));
 }

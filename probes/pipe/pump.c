@@ -70,22 +70,17 @@ static bool fill(struct run *run, const struct interop_frame *frame)
     return PERSIST(run, run->source.endpoint->source->fill(&run->pipe, run->source.state, frame));
 }
 
-/* `from` is NULL if the source is to write the sink's frame itself. */
-static bool send_in_sinks_frame(struct run *run, const struct interop_frame *from)
+static bool acquire(struct run *run, const struct interop_frame **frame)
+{
+    return PERSIST(run, run->sink.endpoint->sink->acquire(&run->pipe, run->sink.state, frame));
+}
+
+static bool submit_if(struct run *run, bool is_written, const struct interop_frame *frame)
 {
     const struct sink_ops *sink = run->sink.endpoint->sink;
-    const struct interop_frame *frame = NULL;
-    if (!PERSIST(run, sink->acquire(&run->pipe, run->sink.state, &frame)))
-        return false;
-    const bool written = from ? frame_copy(&run->pipe, frame, from) == STEP_DONE : fill(run, frame);
-    if (!written) {
+    if (!is_written)
         sink->cancel(run->sink.state, frame);
-        return false;
-    }
-    run->pipe.original = from;
-    const bool sent = PERSIST(run, sink->submit(&run->pipe, run->sink.state, frame));
-    run->pipe.original = NULL;
-    return sent;
+    return is_written && PERSIST(run, sink->submit(&run->pipe, run->sink.state, frame));
 }
 
 static bool consume(struct run *run, const struct interop_frame *frame)
@@ -93,19 +88,49 @@ static bool consume(struct run *run, const struct interop_frame *frame)
     return PERSIST(run, run->sink.endpoint->sink->consume(&run->pipe, run->sink.state, frame));
 }
 
+/* False if it turns out to have been spoiled. */
+static bool give_back(struct run *run, const struct interop_frame *frame)
+{
+    run->source.endpoint->source->give_back(&run->pipe, run->source.state, frame);
+    return run->pipe.status == STATUS_DONE;
+}
+
+static bool send_in_sinks_frame(struct run *run)
+{
+    const struct interop_frame *frame = NULL;
+    return acquire(run, &frame) && submit_if(run, fill(run, frame), frame);
+}
+
+/* The copy goes on only once the source has vouched for the original to the end. */
+static bool send_copy(struct run *run, const struct interop_frame *from)
+{
+    const struct interop_frame original = *from;
+    const struct interop_frame *to = NULL;
+    const bool has_room = acquire(run, &to);
+    const bool is_copied = has_room && frame_copy(&run->pipe, to, from) == STEP_DONE;
+    const bool is_whole = give_back(run, from);
+    run->pipe.original = &original;
+    const bool sent = has_room && submit_if(run, is_copied && is_whole, to);
+    run->pipe.original = NULL;
+    return sent;
+}
+
 static bool send_sources_frame(struct run *run)
 {
-    const struct source_ops *source = run->source.endpoint->source;
     const struct sink_ops *sink = run->sink.endpoint->sink;
     const struct interop_frame *frame = NULL;
     bool sent = false;
-    if (!PERSIST(run, source->take(&run->pipe, run->source.state, &frame)))
+    if (!PERSIST(run, run->source.endpoint->source->take(&run->pipe, run->source.state, &frame)))
         return false;
-    if (!sink->adopt || !run->pipe.capture)
-        sent = sink->consume ? consume(run, frame) : send_in_sinks_frame(run, frame);
-    else if (PERSIST(run, sink->adopt(&run->pipe, run->sink.state, frame)))
-        return true;
-    source->give_back(&run->pipe, run->source.state, frame);
+    if (sink->adopt && run->pipe.capture) {
+        if (PERSIST(run, sink->adopt(&run->pipe, run->sink.state, frame)))
+            return true;
+    } else if (sink->consume) {
+        sent = consume(run, frame);
+    } else {
+        return send_copy(run, frame);
+    }
+    give_back(run, frame);
     return sent;
 }
 
@@ -125,7 +150,7 @@ static bool send_frame(struct run *run)
 {
     if (run->source.endpoint->source->take)
         return send_sources_frame(run);
-    return run->sink.endpoint->sink->consume ? send_own_frame(run) : send_in_sinks_frame(run, NULL);
+    return run->sink.endpoint->sink->consume ? send_own_frame(run) : send_in_sinks_frame(run);
 }
 
 /* Before the sink opens, which may empty a file. */

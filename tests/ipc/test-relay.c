@@ -13,7 +13,8 @@ static void run_relay(void *unused)
     (void)unused;
     char program[PATH_MAX];
     snprintf(program, sizeof program, "%s/probes/interop-pipe", getenv("INTEROP_BUILD_DIR"));
-    must(execl(program, program, "--subscribers=1", "share:in", "share:out", NULL));
+    must(execl(program, program, "--simulate=honest", "--subscribers=1", "--depth=1", "share:in",
+               "share:out", NULL));
 }
 
 START_TEST(a_relay_keeps_each_frames_number_and_time)
@@ -39,28 +40,61 @@ START_TEST(a_relay_keeps_each_frames_number_and_time)
 }
 END_TEST
 
+static void publish_own(const struct pool *own)
+{
+    struct interop_buffer *buffer = NULL;
+    const struct interop_wrap wrap = {sizeof wrap, address_pointer(pool_frame(own, 0)),
+                                      .tensor = frame_tensor(0), .stream = INTEROP_NO_STREAM};
+    must(interop_publisher_wrap(publisher, &wrap, &buffer, &error));
+    must(interop_publisher_publish(publisher, buffer, &error));
+    interop_buffer_release(buffer);
+}
+
+static void expect_failure(pid_t relay, struct interop_subscriber *subscriber)
+{
+    struct interop_buffer *buffer = NULL;
+    int status = 0;
+    ck_assert_int_eq(interop_subscriber_receive(subscriber, PATIENCE_MS, &buffer, &error),
+                     -ESHUTDOWN);
+    ck_assert_int_eq(waitpid(relay, &status, 0), relay);
+    ck_assert_int_eq(WEXITSTATUS(status), 3);
+    interop_subscriber_destroy(subscriber);
+}
+
+/* The relay has it in hand, and waits for its only slot, when its memory goes. */
+START_TEST(a_frame_that_is_void_once_copied_is_not_passed_on)
+{
+    struct interop_subscriber *subscriber = NULL;
+    struct pool own;
+    const pid_t relay = spawn(run_relay, NULL);
+    rig_open(SIM_GPU, NULL);
+    must(side_publish(&near, PUBLISHER(.name = "in"), &publisher));
+    must(side_subscribe(&far, SUBSCRIBER(.name = "out", .wait_ms = PATIENCE_MS), &subscriber));
+    must(pool_create(&own, &near.memory, FRAME_SIZE, 1, 0, &error));
+    send_frame(0);
+    struct interop_buffer *first = receive_frame(subscriber);
+    publish_own(&own);
+    clock_sleep_ns(200 * NS_PER_MS);
+    interop_publisher_destroy(publisher);
+    publisher = NULL;
+    interop_buffer_release(first);
+    expect_failure(relay, subscriber);
+    pool_destroy(&own);
+}
+END_TEST
+
 START_TEST(a_tensor_of_another_size_is_not_passed_on_as_a_frame)
 {
     struct interop_subscriber *subscriber = NULL;
-    struct interop_buffer *buffer = NULL;
     struct pool own;
-    int status = 0;
     const pid_t relay = spawn(run_relay, NULL);
     rig_open(SIM_GPU, NULL);
     const uint64_t frame_size = _i ? FRAME_SIZE / 2 : FRAME_SIZE * 2;
     must(side_publish(&near, PUBLISHER(.name = "in", .format.size = frame_size), &publisher));
     must(side_subscribe(&far, SUBSCRIBER(.name = "out", .wait_ms = PATIENCE_MS), &subscriber));
     must(pool_create(&own, &near.memory, FRAME_SIZE, 1, 0, &error));
-    const struct interop_wrap wrap = {sizeof wrap, address_pointer(pool_frame(&own, 0)),
-                                      .tensor = frame_tensor(0), .stream = INTEROP_NO_STREAM};
-    must(interop_publisher_wrap(publisher, &wrap, &buffer, &error));
-    must(interop_publisher_publish(publisher, buffer, &error));
-    interop_buffer_release(buffer);
-    ck_assert_int_eq(interop_subscriber_receive(subscriber, PATIENCE_MS, &buffer, &error),
-                     -ESHUTDOWN);
-    ck_assert_int_eq(waitpid(relay, &status, 0), relay);
-    ck_assert_int_eq(WEXITSTATUS(status), 3);
-    interop_subscriber_destroy(subscriber);
+    publish_own(&own);
+    expect_failure(relay, subscriber);
     pool_destroy(&own);
 }
 END_TEST
@@ -71,5 +105,6 @@ Suite *test_suite(void)
     TCase *tests = rig_case(suite, "relay");
     tcase_add_test(tests, a_relay_keeps_each_frames_number_and_time);
     tcase_add_loop_test(tests, a_tensor_of_another_size_is_not_passed_on_as_a_frame, 0, 2);
+    tcase_add_test(tests, a_frame_that_is_void_once_copied_is_not_passed_on);
     return suite;
 }
