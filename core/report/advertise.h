@@ -11,7 +11,7 @@ enum scope {
     SCOPE_GPU,        /* a card or a NIC, and a GPU's memory */
     SCOPE_HOST,       /* any device, and host memory */
     SCOPE_GPU_TO_GPU, /* a GPU, and another one's memory */
-    SCOPE_OWN,        /* a GPU, and its own memory */
+    SCOPE_OWN,        /* a device, and its own memory */
 };
 
 enum scope path_scope(const struct interop_path_report *path);

@@ -61,11 +61,32 @@ static enum proof proof_of(const struct interop_report *report,
     return report->quick ? PROOF_QUICK : PROOF_DELIVERED;
 }
 
+static bool is_loaded(const struct interop_report *report, const char *name)
+{
+    for (size_t i = 0; i < report->plugin_count; i++)
+        if (report->plugins[i]->status == INTEROP_PLUGIN_LOADED &&
+            strcmp(report->plugins[i]->name, name) == 0)
+            return true;
+    return false;
+}
+
+/* A failing plugin's devices have no paths. A copy that another file hides loses none. */
+static bool may_lack_devices(const struct interop_report *report)
+{
+    for (size_t i = 0; i < report->plugin_count; i++) {
+        const struct interop_plugin_report *plugin = report->plugins[i];
+        if (!is_loaded(report, plugin->name) || plugin->condition == INTEROP_CONDITION_FAILED ||
+            plugin->condition == INTEROP_CONDITION_DRIVER_TOO_OLD)
+            return true;
+    }
+    return false;
+}
+
 static void print_group(FILE *out, const struct interop_report *report, const struct group *group,
                         enum interop_direction direction)
 {
     enum proof best = PROOF_NONE;
-    enum proof worst = PROOF_DELIVERED;
+    enum proof worst = may_lack_devices(report) ? PROOF_NONE : PROOF_DELIVERED;
     for (size_t i = 0; i < report->path_count; i++) {
         const struct interop_path_report *path = report->paths[i];
         if (!path_is_real(path) || path_scope(path) != SCOPE_GPU || path->direction != direction ||

@@ -113,15 +113,19 @@ static enum exit_status refuse(const struct interop_error *error)
     return error->code == -ENOMEM ? STATUS_FAILED : STATUS_USAGE;
 }
 
-static enum exit_status load(const char *path, struct interop_report **report)
+static enum exit_status load(const struct export_flags *flags, struct interop_report **report)
 {
     struct interop_error error;
-    if (interop_report_load(path, report, &error) < 0)
+    if (interop_report_load(flags->from, report, &error) < 0)
         return refuse(&error);
-    if ((*report)->probed_at > time(NULL) + CLOCK_SKEW_SECONDS)
-        complain("warning: the report's probed_at is in the future, so it will seem fresh for too "
-                 "long; check the clocks");
-    return STATUS_DONE;
+    /* Metrics carry the time itself, for an alert to judge. */
+    const long long ahead = (*report)->probed_at - time(NULL);
+    if (flags->target != TARGET_NFD || ahead <= CLOCK_SKEW_SECONDS)
+        return STATUS_DONE;
+    complain("the report's probed_at is %lld s in the future, so its labels would outlast their "
+             "proof; check the clocks, and probe again",
+             ahead);
+    return STATUS_USAGE;
 }
 
 static enum exit_status write_export(const struct export_flags *flags,
@@ -146,7 +150,7 @@ enum exit_status export_command(int argc, char **argv)
     parse_flags(&flags, argc, argv);
     output_prepare(&output, flags.survey.output);
     enum exit_status status =
-        flags.from ? load(flags.from, &report) : run_survey(&flags.survey, &report);
+        flags.from ? load(&flags, &report) : run_survey(&flags.survey, &report);
     if (status == STATUS_DONE)
         status = write_export(&flags, report, &output);
     if (status == STATUS_DONE)

@@ -27,11 +27,11 @@ groups:
         annotations:
           summary: "A plugin is refused, crashes or hangs on {{ $labels.instance }}"
       - alert: InteropProbeStale
-        # Ten minutes before the labels lapse.
-        expr: time() - interop_probe_timestamp_seconds > 1200
+        # Ten minutes before the labels lapse. On a node whose clock is ahead, they lapse too late.
+        expr: abs(time() - interop_probe_timestamp_seconds) > 1200
         labels: {severity: critical}
         annotations:
-          summary: "The probe has stopped on {{ $labels.instance }}"
+          summary: "The probe has stopped on {{ $labels.instance }}, or its clock is wrong"
       - alert: InteropVerdictOld
         expr: time() - interop_path_probe_timestamp_seconds > 7 * 86400
         labels: {severity: info}

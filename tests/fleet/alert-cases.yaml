@@ -23,6 +23,8 @@ tests:
         values: 0x40
       - series: interop_probe_timestamp_seconds{device="dead"}
         values: 0x40
+      - series: interop_probe_timestamp_seconds{device="ahead"}
+        values: 86400x40
       - series: interop_probe_timestamp_seconds{device="alive"}
         values: 0+60x40
       - series: interop_path_probe_timestamp_seconds{device="busy"}
@@ -30,7 +32,8 @@ tests:
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 1m
-        exp_samples: []
+        exp_samples:
+          - {labels: '{alertname="InteropProbeStale"}', value: 1}
       - expr: count by (alertname, device) (ALERTS{alertstate="firing"})
         eval_time: 30m
         exp_samples:
@@ -39,4 +42,5 @@ tests:
           - {labels: '{alertname="InteropRdmaLost",device="c"}', value: 1}
           - {labels: '{alertname="InteropPluginFailing",device="e"}', value: 1}
           - {labels: '{alertname="InteropProbeStale",device="dead"}', value: 1}
+          - {labels: '{alertname="InteropProbeStale",device="ahead"}', value: 1}
           - {labels: '{alertname="InteropVerdictOld",device="busy"}', value: 1}

@@ -49,7 +49,7 @@ def minimal(*paths):
     kinds = {"cuda": "gpu", "verbs": "nic"}
     return {
         "schema": "interop.report/1",
-        "probed_at": "2026-03-01T12:00:00Z",
+        "probed_at": "2021-03-01T12:00:00Z",
         "plugins": [],
         "devices": [
             {"id": id_, "kind": kinds.get(id_.split(":")[0], "capture_card"), "simulated": False}

@@ -7,7 +7,7 @@ import unittest
 import fleet
 import programs
 
-LONG_AGO = "2026-03-01T12:00:00Z"
+LONG_AGO = "2021-03-01T12:00:00Z"
 ONE_PATH = ["--memory=sim:gpu", "--direction=capture"]
 
 
@@ -38,7 +38,7 @@ class InUse(programs.TestCase):
         self.assertEqual(fleet.labels(real)["gpu-rdma.all.capture"], "delivered")
         expiry = fleet.export("nfd", real).splitlines()[0].split("=")[1]
         self.assertGreater(expiry, second["probed_at"])
-        self.assertIn('scope="gpu"} 1772366400\n', fleet.export("prometheus", real))
+        self.assertIn('scope="gpu"} 1614600000\n', fleet.export("prometheus", real))
 
     def test_a_failure_is_kept_too(self):
         (path,) = self.survey(self.while_idle("drop"))["paths"]

@@ -41,6 +41,23 @@ class Labels(programs.TestCase):
         }
         self.assertEqual(node_labels(report), expected)
 
+    def test_all_is_not_said_where_a_plugin_may_hide_a_device(self):
+        cuda = {"name": "cuda", "status": "loaded", "condition": "ready"}
+        for name, status, condition, is_said in (
+            ("verbs", "crashed", None, False),
+            ("verbs", "timed_out", None, False),
+            ("verbs", "refused", None, False),
+            ("verbs", "loaded", "failed", False),
+            ("verbs", "loaded", "driver_too_old", False),
+            ("verbs", "loaded", "no_device", True),
+            ("cuda", "refused", None, True),
+        ):
+            with self.subTest(name=name, status=status, condition=condition):
+                plugins = [cuda, {"name": name, "status": status, "condition": condition}]
+                found = node_labels({**minimal(path("v4l2:video0")), "plugins": plugins})
+                self.assertEqual("all.capture" in found, is_said)
+                self.assertEqual(found["card.capture"], "delivered")
+
     def test_rdma_needs_a_card_and_a_gpu(self):
         report = minimal(path("cuda:0"), path("cuda:1"), path("verbs:mlx5_0", "host"))
         expected = {
@@ -51,13 +68,14 @@ class Labels(programs.TestCase):
         }
         self.assertEqual(labels(report), expected)
 
-    def test_own_memory_is_known_by_its_flag_or_its_uuid(self):
+    def test_own_memory_is_known_by_its_flag_its_uuid_or_its_address(self):
         flagged = minimal({**path("acme:0"), "own_memory": True})
-        same_uuid = minimal({**path("acme:0"), "own_memory": False})
-        same_uuid["devices"][0]["uuid"] = "u"
-        same_uuid["memories"] = [{"id": "cuda:0", "simulated": False, "uuid": "u"}]
-        for report in flagged, same_uuid:
-            self.assertNotIn("rdma", fleet.export("nfd", report))
+        self.assertNotIn("rdma", fleet.export("nfd", flagged))
+        for shared in {"uuid": "u"}, {"pci_address": "0000:19:00.0"}:
+            report = minimal({**path("acme:0", "acme:ddr"), "own_memory": False})
+            report["devices"][0].update(shared)
+            report["memories"] = [{"id": "acme:ddr", "simulated": False, **shared}]
+            self.assertNotIn("rdma", fleet.export("nfd", report), shared)
 
     def test_nothing_simulated_appears(self):
         for target in "nfd", "prometheus":
@@ -80,7 +98,7 @@ class Labels(programs.TestCase):
     def test_expiry_counts_from_the_probe(self):
         for flags, time in ((), "12:30:00"), (["--expires-after=61"], "12:01:01"):
             first = fleet.export("nfd", minimal(), *flags).splitlines()[0]
-            self.assertEqual(first, f"# +expiry-time=2026-03-01T{time}Z")
+            self.assertEqual(first, f"# +expiry-time=2021-03-01T{time}Z")
 
     def test_odd_names_become_valid_and_stay_apart(self):
         names = ["a:b-c", "a-b:c", "a:b:c", "a:b.c", "a:b c", "a:B-c", "a:b=c\n", "a:é", "a:è", "-"]

@@ -21,7 +21,7 @@ class Reader(programs.TestCase):
         expected = fleet.export("prometheus", report)
         self.assertIn('device="acme:caméra🎥"', expected)
         report["later"] = report["paths"][0]["later"] = {"simulated": [1, None]}
-        report["probed_at"] = "2026-03-01T13:00:00.250+01:00"
+        report["probed_at"] = "2021-03-01T13:00:00.250+01:00"
         report["paths"][0]["rungs"].reverse()
         text = json.dumps(report, indent=4, sort_keys=True, ensure_ascii=False)
         file = self.scratch() / "saved report.json"
@@ -53,7 +53,7 @@ class Reader(programs.TestCase):
                 "not a report": {"schema": "interop.topology/1"},
                 "probed_at is missing": {**minimal(), "probed_at": None},
                 "not a time": {**minimal(), "probed_at": "03/01/2026"},
-                "outside the years": {**minimal(), "probed_at": "9999-12-31T23:59:59Z"},
+                "in the future": {**minimal(), "probed_at": "2999-01-01T00:00:00Z"},
                 "devices[0].simulated is missing": {**minimal(), "devices": [{"id": "a"}]},
                 "simulated is given twice": text.replace('"kind"', '"simulated": true, "kind"'),
                 "paths[0].rungs[0].enabled must be true or false": with_rung(enabled="false"),
@@ -87,10 +87,6 @@ class Reader(programs.TestCase):
             self.assertEqual(done.returncode, 2)
             self.assertIn(cause, done.stderr)
             self.assertIn(str(name), done.stderr)
-
-    def test_a_time_in_the_future_gets_a_warning(self):
-        text = json.dumps({**minimal(), "probed_at": "2999-01-01T00:00:00Z"})
-        self.assertIn("future", programs.probe("export", "nfd", "--from=-", input=text).stderr)
 
 
 if __name__ == "__main__":
