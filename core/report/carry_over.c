@@ -75,19 +75,40 @@ static const struct interop_rung_report *stand_in(const struct interop_path_repo
     return is_verdict && was_in_use(rung) ? verdict : NULL;
 }
 
-/* If a rung that could be probed has stopped working, the others' old verdicts are suspect. */
-static bool may_carry(const struct interop_path_report *path, const struct interop_path_report *old)
+static bool has_stand_in(const struct interop_path_report *path,
+                         const struct interop_path_report *old)
 {
-    bool any_stand_in = false;
+    for (size_t i = 0; i < path->rung_count; i++)
+        if (stand_in(old, path->rungs[i]))
+            return true;
+    return false;
+}
+
+static bool has_worsened(const struct interop_path_report *path,
+                         const struct interop_path_report *old)
+{
     for (size_t i = 0; i < path->rung_count; i++) {
         const struct interop_rung_report *rung = path->rungs[i];
         const struct interop_rung_report *before = path_rung(old, rung->rung);
-        if (before && before->enabled && !was_in_use(rung) && rung->result != before->result &&
-            !rung->enabled)
-            return false;
-        any_stand_in |= stand_in(old, rung) != NULL;
+        if (before && before->enabled && !rung->enabled && rung->result != before->result &&
+            !was_in_use(rung) && rung->result != INTEROP_RESULT_NOT_RUN)
+            return true;
     }
-    return any_stand_in;
+    return false;
+}
+
+/* Any path counts: a probe that hangs on one can hold the device, so that the others seem busy. */
+static bool is_suspect(const struct interop_device_report *device,
+                       const struct interop_report *report, const struct interop_report *previous)
+{
+    for (size_t i = 0; i < report->path_count; i++) {
+        const struct interop_path_report *path = report->paths[i];
+        const struct interop_path_report *old =
+            path->device == device ? find_path(previous, path) : NULL;
+        if (old && has_worsened(path, old))
+            return true;
+    }
+    return false;
 }
 
 static void copy_findings(struct arena *arena, struct interop_rung_report *rung,
@@ -164,7 +185,7 @@ int interop_report_carry_over(struct interop_report *report, const struct intero
     for (size_t i = 0; i < report->path_count; i++) {
         const struct interop_path_report *path = report->paths[i];
         const struct interop_path_report *old = find_path(previous, path);
-        if (old && may_carry(path, old))
+        if (old && has_stand_in(path, old) && !is_suspect(path->device, report, previous))
             path = merge(report, path, old);
         ARENA_APPEND(arena, paths, count, path);
     }

@@ -132,6 +132,58 @@ START_TEST(only_a_sign_of_work_keeps_a_verdict)
 }
 END_TEST
 
+/* Gives the first path's device a second path, with one rung. */
+struct sibling {
+    struct interop_rung_report rung;
+    const struct interop_rung_report *rungs[1];
+    struct interop_path_report path;
+    const struct interop_path_report *paths[2];
+};
+
+static void add_sibling(struct interop_report *report, struct sibling *sibling,
+                        enum interop_result result)
+{
+    *sibling = (struct sibling){
+        .rung = {.rung = INTEROP_RUNG_STAGED,
+                 .result = result,
+                 .enabled = result == INTEROP_RESULT_DELIVERED},
+        .rungs = {&sibling->rung},
+        .path = *report->paths[0],
+        .paths = {report->paths[0], &sibling->path},
+    };
+    sibling->path.direction = INTEROP_PLAYOUT;
+    sibling->path.rungs = sibling->rungs;
+    sibling->path.rung_count = 1;
+    report->paths = sibling->paths;
+    report->path_count = 2;
+}
+
+static const struct {
+    enum interop_result result;
+    bool is_kept;
+} siblings[] = {
+    {INTEROP_RESULT_DELIVERED, true},
+    {INTEROP_RESULT_NOT_RUN, true},
+    {INTEROP_RESULT_TIMED_OUT, false},
+    {INTEROP_RESULT_CONTENT_MISMATCH, false},
+};
+
+START_TEST(a_device_that_fails_on_another_path_keeps_nothing)
+{
+    struct interop_report *report = fixture();
+    struct interop_report *previous = fixture();
+    struct sibling now;
+    struct sibling before;
+    occupy(report);
+    add_sibling(report, &now, siblings[_i].result);
+    add_sibling(previous, &before, INTEROP_RESULT_DELIVERED);
+    assert_ok(interop_report_carry_over(report, previous, &error));
+    ck_assert_int_eq(report->paths[0]->selected != INTEROP_RUNG_NONE, siblings[_i].is_kept);
+    interop_report_destroy(previous);
+    interop_report_destroy(report);
+}
+END_TEST
+
 START_TEST(carrying_over_is_all_or_nothing)
 {
     for (long nth = 1;; nth++) {
@@ -150,6 +202,17 @@ START_TEST(carrying_over_is_all_or_nothing)
         if (!failed)
             break;
     }
+}
+END_TEST
+
+START_TEST(an_expiry_that_cannot_be_written_gives_no_labels)
+{
+    struct interop_report *report = fixture();
+    char *text = NULL;
+    ck_assert(timestamp_parse("9999-12-31T23:59:59Z", &report->probed_at));
+    ck_assert_int_eq(interop_report_to_nfd(report, 1, &text, &error), -EINVAL);
+    ck_assert_ptr_null(text);
+    interop_report_destroy(report);
 }
 END_TEST
 
@@ -190,7 +253,10 @@ Suite *test_suite(void)
     tcase_add_test(tests, every_cut_is_called_truncated);
     tcase_add_test(tests, reading_survives_each_failed_allocation);
     tcase_add_loop_test(tests, only_a_sign_of_work_keeps_a_verdict, 0, COUNT_OF(occasions));
+    tcase_add_loop_test(tests, a_device_that_fails_on_another_path_keeps_nothing, 0,
+                        COUNT_OF(siblings));
     tcase_add_test(tests, carrying_over_is_all_or_nothing);
+    tcase_add_test(tests, an_expiry_that_cannot_be_written_gives_no_labels);
     tcase_add_test(tests, times_are_read_exactly_or_not_at_all);
     return suite;
 }
