@@ -14,18 +14,18 @@ export_to() {
     [ ! -d "$directory" ] || interop-probe export "$@" --from "$report" --output "$directory/$file"
 }
 
-# After a failure the labels go at once. The metrics stay, and their age raises an alert.
 publish() {
-    if ! interop-probe --json --previous "$report" --output "$report" "$@"; then
-        rm -f "$labels_dir/interop"
-        return 1
-    fi
+    # With no report, the labels are those of an earlier boot.
+    [ -e "$report" ] || rm -f "$labels_dir/interop"
     status=0
-    if ! export_to "$labels_dir" interop nfd --expires-after "${INTEROP_EXPIRES_AFTER:-1800}"; then
+    if ! interop-probe --json --previous "$report" --output "$report" "$@" ||
+        ! export_to "$labels_dir" interop nfd --expires-after "${INTEROP_EXPIRES_AFTER:-1800}"; then
         rm -f "$labels_dir/interop"
         status=1
     fi
-    export_to "$metrics_dir" interop.prom prometheus && return "$status"
+    # After a failure too: an unmet --require leaves a report that says why, and an old one's age
+    # raises an alert.
+    [ -e "$report" ] && export_to "$metrics_dir" interop.prom prometheus && return "$status"
 }
 
 if [ -z "${INTEROP_INTERVAL-}" ]; then

@@ -2,6 +2,7 @@
 """The script that the timer and the DaemonSet run, and the systemd units."""
 
 import os
+import signal
 import subprocess
 import unittest
 from pathlib import Path
@@ -30,6 +31,22 @@ class Timer(programs.TestCase):
     def test_a_failed_round_withdraws_the_labels(self):
         self.assertEqual(self.publish(), (0, ["interop", "interop.prom", "report.json"]))
         self.assertEqual(self.publish("--device=sim:gone"), (1, ["interop.prom", "report.json"]))
+
+    def test_an_unmet_requirement_still_renews_the_metrics(self):
+        flags = ["--simulate=drop", "--device=sim:drop", "--require=rdma-peer"]
+        self.assertEqual(self.publish(*flags), (1, ["interop.prom", "report.json"]))
+
+    def test_the_labels_of_an_earlier_boot_go_before_the_first_survey(self):
+        labels = self.directory / "interop"
+        labels.write_text("old")
+        hang = ["--simulate=hang", "--device=sim:hang", "--timeout=600"]
+        command = [*PUBLISH, *hang]
+        with subprocess.Popen(command, env=self.environment, start_new_session=True) as first:
+            try:
+                fleet.wait_for("the labels to go", lambda: not labels.exists())
+                self.assertIsNone(first.poll())
+            finally:
+                os.killpg(first.pid, signal.SIGKILL)
 
     def test_a_missing_directory_is_passed_over(self):
         self.environment["INTEROP_LABELS_DIR"] += "/none"
