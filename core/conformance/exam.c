@@ -16,6 +16,15 @@ void exam_conclude(struct exam *exam, uint32_t result, const char *format, ...)
     exam->outcome->result = result;
 }
 
+bool exam_expect_refusal(struct exam *exam, const char *call, int status,
+                         const struct interop_error *error)
+{
+    if (status >= 0 || status < -LARGEST_ERRNO)
+        return exam_broken(exam, "%s returned %d, which is not a negative errno", call, status);
+    return (error->code != 0 && error->message[0]) ||
+           exam_broken(exam, "%s returned %d with no message", call, status);
+}
+
 /* The standard signals' dispositions. The C library keeps some of the real-time ones for itself. */
 struct handlers {
     void (*of[SIGSYS + 1])(int number);
@@ -49,7 +58,7 @@ void exam_run(struct interop_runtime *runtime, const struct exam_order *order,
     const struct handlers before = handlers_now();
     stage_enter(observer, STAGE_LOAD_PLUGIN);
     int status = runtime_load_plugin(runtime, order->plugin, &exam.plugin, &exam.error);
-    if (status == 0 && rule->scope != SCOPE_FILE) {
+    if (status == 0 && rule->scope >= SCOPE_PLUGIN) {
         stage_enter(observer, STAGE_START_PLUGIN);
         status = plugin_start(exam.plugin, &exam.error);
     }

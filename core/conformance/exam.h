@@ -39,6 +39,10 @@ static inline bool exam_expect(struct exam *exam, int status, const char *what)
     return status == 0 || exam_broken(exam, "%s failed: %s", what, exam->error.message);
 }
 
+/* Whether a hook itself failed as it should: with a negative errno, through host->fail(). */
+bool exam_expect_refusal(struct exam *exam, const char *call, int status,
+                         const struct interop_error *error);
+
 /* Calls a hook that has no reason to fail. */
 #define EXAM_CALL(exam, table, hook, ...)                                                          \
     exam_expect((exam), CALL_HOOK(&(exam)->error, table, hook, __VA_ARGS__), #hook "()")

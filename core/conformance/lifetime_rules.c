@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* What a plugin and its devices take, they give back. */
+#include "base/clock.h"
 #include "conformance/census.h"
 #include "conformance/rig.h"
 #include "conformance/rules.h"
+
+#define MOST_PIN_ROUNDS 300U
+#define MOST_PINNING_MS 1000U
 
 static bool restart_once(struct exam *exam, void *context, uint32_t index)
 {
@@ -67,10 +71,21 @@ static bool pin_once(struct exam *exam, void *context, uint32_t index)
 {
     struct pinning *pinning = context;
     struct interop_verdict failure = {0};
-    const int status = route_attach(&pinning->rig.route, &pinning->frames[index], &failure);
+    const int status =
+        route_attach(&pinning->rig.route, &pinning->frames[index % CENSUS_ROUNDS], &failure);
     route_detach(&pinning->rig.route);
     exam->error = failure.error;
     return status == 0 || fail_round(exam, index);
+}
+
+/* An SDK's table of locks shows in no census, but it fills. */
+static bool pins_last(struct exam *exam, struct pinning *pinning)
+{
+    const uint64_t deadline = clock_deadline(MOST_PINNING_MS);
+    bool kept = census_watch(exam, "pin() and unpin()", pin_once, pinning);
+    for (uint32_t i = CENSUS_ROUNDS; kept && i < MOST_PIN_ROUNDS && clock_now_ns() < deadline; i++)
+        kept = pin_once(exam, pinning, i);
+    return kept;
 }
 
 bool examine_pin_balance(struct exam *exam)
@@ -82,8 +97,7 @@ bool examine_pin_balance(struct exam *exam)
     for (uint32_t i = 0; status == 0 && i < CENSUS_ROUNDS; i++)
         status = pool_create(&pinning.frames[i], &rig->memory, rig->route.format.size, 1,
                              route_allocate_flags(exam->subject->rung), &exam->error);
-    const bool kept = status == 0 ? census_watch(exam, "pin() and unpin()", pin_once, &pinning)
-                                  : fail_round(exam, 0);
+    const bool kept = status == 0 ? pins_last(exam, &pinning) : fail_round(exam, 0);
     route_close(&rig->route);
     for (uint32_t i = 0; i < CENSUS_ROUNDS; i++)
         pool_destroy(&pinning.frames[i]);

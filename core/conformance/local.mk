@@ -3,6 +3,7 @@ libcore_la_SOURCES += \
 	core/conformance/census.c core/conformance/census.h \
 	core/conformance/content_rules.c \
 	core/conformance/exam.c core/conformance/exam.h \
+	core/conformance/excuse_rules.c \
 	core/conformance/flow_rule.c \
 	core/conformance/lifetime_rules.c \
 	core/conformance/memory_rules.c \

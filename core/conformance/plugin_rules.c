@@ -2,6 +2,7 @@
 /* The rules that need no open device: tables, lists and errors. */
 #include "base/macros.h"
 #include "conformance/rules.h"
+#include "topology/pci.h"
 
 #include <interop/plugin_resident.h>
 #include <interop/plugin_share.h>
@@ -84,6 +85,13 @@ static int read_entry(struct exam *exam, bool is_device, uint32_t index, union e
 
 #define IS_TERMINATED(text) (memchr((text), '\0', sizeof(text)) != NULL)
 
+static bool has_usable_address(const struct interop_identity *identity)
+{
+    uint64_t id = 0;
+    return !identity->pci_address[0] ||
+           (IS_TERMINATED(identity->pci_address) && pci_parse_address(identity->pci_address, &id));
+}
+
 static const char *flaw_of(const union entry *entry, const union entry *again, bool is_device)
 {
     static const union entry untouched = {.bytes = {0}};
@@ -102,6 +110,9 @@ static const char *flaw_of(const union entry *entry, const union entry *again, b
          "has a string with no terminator"},
         {strncmp(identity->name, again->device.identity.name, sizeof identity->name) != 0,
          "changes its name from one call to the next"},
+        {!has_usable_address(identity), "has a pci_address that is not like 0000:19:00.0"},
+        {is_device && !interop_device_kind_name((enum interop_device_kind)device->kind),
+         "has a kind that does not exist"},
         {is_device && ((device->playout_rungs | device->capture_rungs) & ~KNOWN_RUNGS),
          "offers a rung that does not exist; use INTEROP_RUNG_BIT()"},
     };
@@ -119,8 +130,8 @@ static bool check_list(struct exam *exam, bool is_device)
         const int status = read_entry(exam, is_device, i, &entry);
         if (status == -ENOENT)
             break;
-        if (!exam_expect(exam, status ? status : read_entry(exam, is_device, i, &again), "list()"))
-            return false;
+        if (status != 0 || read_entry(exam, is_device, i, &again) != 0)
+            return exam_broken(exam, "entry %u: %s", i, exam->error.message);
         const char *flaw = flaw_of(&entry, &again, is_device);
         if (flaw)
             return exam_broken(exam, "%s %u %s", is_device ? "device" : "memory", i, flaw);
@@ -136,17 +147,6 @@ bool examine_listing(struct exam *exam)
     stage_enter(exam->observer, STAGE_LIST);
     return (!plugin->registrar.list || check_list(exam, true)) &&
            (!plugin->memory.list || check_list(exam, false));
-}
-
-static bool check_refusal(struct exam *exam, const char *table, int status,
-                          const struct interop_error *error)
-{
-    if (status >= 0)
-        return exam_broken(exam, "its %s's open() returned %d for '" UNKNOWN_NAME "'", table,
-                           status);
-    if (error->code != status || !error->message[0])
-        return exam_broken(exam, "its %s's open() returned %d with no message", table, status);
-    return true;
 }
 
 static bool refuses_device(struct exam *exam)
@@ -168,7 +168,7 @@ static bool refuses_device(struct exam *exam)
     const int status = plugin->registrar.open(plugin->state, &request, &reply, &error);
     if (status == 0)
         plugin->registrar.close(reply.handle);
-    return check_refusal(exam, "registrar", status, &error);
+    return exam_expect_refusal(exam, "open() of the device '" UNKNOWN_NAME "'", status, &error);
 }
 
 static bool refuses_memory(struct exam *exam)
@@ -180,7 +180,7 @@ static bool refuses_memory(struct exam *exam)
     const int status = plugin->memory.open(plugin->state, UNKNOWN_NAME, &memory, &error);
     if (status == 0)
         plugin->memory.close(memory);
-    return check_refusal(exam, "memory table", status, &error);
+    return exam_expect_refusal(exam, "open() of the memory '" UNKNOWN_NAME "'", status, &error);
 }
 
 bool examine_errors(struct exam *exam)

@@ -6,7 +6,8 @@ const struct rule conformance_rules[] = {
                     "the file has the entry symbol, this ABI, and tables that are large enough to "
                     "hold their required hooks"},
     [RULE_STARTS] = {"starts", SCOPE_SUITE, NULL,
-                     "start() and list() succeed, or say that the driver or the device is missing"},
+                     "start() and list() succeed, or start() says that the driver or the device is "
+                     "missing"},
     [RULE_NO_CRASH] = {"no-crash", SCOPE_SUITE, NULL, "no hook crashes or exits"},
     [RULE_DEADLINES] = {"deadlines", SCOPE_SUITE, NULL,
                         "every wait ends at the request's timeout_ms, with -ETIMEDOUT"},
@@ -15,6 +16,8 @@ const struct rule conformance_rules[] = {
 
     {"table-sizes", SCOPE_FILE, examine_table_sizes,
      "each struct_size is the table's sizeof, and each table has its required hooks"},
+    {"listing", SCOPE_UNREADY, examine_unready_plugin,
+     "once start() has succeeded, list() fails only past its last entry, with -ENOENT"},
     {"listing", SCOPE_PLUGIN, examine_listing,
      "list() gives the same valid entries each time, and writes nothing past struct_size"},
     {"errors", SCOPE_PLUGIN, examine_errors,
@@ -47,5 +50,7 @@ const struct rule conformance_rules[] = {
      "pin() honours dmabuf_offset, or refuses the region"},
     {"flow", SCOPE_ROUTE, examine_flow,
      "submitted frames complete in order, poll_fd() says when, and stop() ends the DMA"},
+    {"errors", SCOPE_UNREACHED, examine_unreached_route,
+     "open() and pin() return 0 and a usable reply, or a negative errno through host->fail()"},
     {0},
 };

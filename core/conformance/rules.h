@@ -6,11 +6,13 @@
 #include "conformance/exam.h"
 
 enum rule_scope {
-    SCOPE_SUITE,  /* watched from outside, during every exam */
-    SCOPE_FILE,   /* needs the plugin loaded */
-    SCOPE_PLUGIN, /* needs it started */
+    SCOPE_SUITE,   /* watched from outside, during every exam */
+    SCOPE_FILE,    /* needs the plugin loaded */
+    SCOPE_UNREADY, /* a plugin that seems to lack its driver or its device */
+    SCOPE_PLUGIN,  /* this and the rest need it started */
     SCOPE_MEMORY,
     SCOPE_ROUTE,
+    SCOPE_UNREACHED, /* a route that could not be opened or pinned */
 };
 
 struct rule {
@@ -48,5 +50,7 @@ bool examine_odd_sizes(struct exam *exam);
 bool examine_odd_offsets(struct exam *exam);
 bool examine_dmabuf_offset(struct exam *exam);
 bool examine_flow(struct exam *exam);
+bool examine_unready_plugin(struct exam *exam);
+bool examine_unreached_route(struct exam *exam);
 
 #endif

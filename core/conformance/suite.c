@@ -18,6 +18,13 @@ struct suite {
     bool was_broken[RULE_SILENCE + 1];
 };
 
+/* Whether a subject's other rules can still be tried. */
+enum progress {
+    GOES_ON,
+    OUT_OF_REACH,
+    WORKER_LOST
+};
+
 static void tell(struct suite *suite, const char *subject, size_t rule,
                  enum interop_check_result result, const char *reason)
 {
@@ -47,9 +54,8 @@ static void watch_silence(struct suite *suite, const char *subject,
         tell(suite, subject, RULE_SILENCE, INTEROP_CHECK_BROKEN, reason);
 }
 
-/* Returns whether the subject's other rules can still be tried. */
-static bool take_reply(struct suite *suite, const char *subject, size_t rule,
-                       const struct worker_reply *reply)
+static enum progress take_reply(struct suite *suite, const char *subject, size_t rule,
+                                const struct worker_reply *reply)
 {
     const struct exam_outcome *outcome = &reply->result.exam_outcome;
     char reason[TEXT_LINE_SIZE];
@@ -59,7 +65,7 @@ static bool take_reply(struct suite *suite, const char *subject, size_t rule,
         text_format(reason, sizeof reason, "the rules from %s on, since the worker was lost",
                     conformance_rules[rule].name);
         pass_over(suite, subject, reason);
-        return false;
+        return WORKER_LOST;
     }
     watch_silence(suite, subject, reply);
     text_clean(reason, sizeof reason, outcome->reason, sizeof outcome->reason);
@@ -70,14 +76,15 @@ static bool take_reply(struct suite *suite, const char *subject, size_t rule,
     /* What it leaked or left busy must not be blamed on the next rule. */
     if (outcome->result == INTEROP_CHECK_BROKEN)
         worker_kill(&suite->worker);
-    return !outcome->out_of_reach;
+    return outcome->out_of_reach ? OUT_OF_REACH : GOES_ON;
 }
 
-static void examine(struct suite *suite, enum rule_scope scope, const char *subject,
-                    const struct trial *trial)
+static enum progress examine(struct suite *suite, enum rule_scope scope, const char *subject,
+                             const struct trial *trial)
 {
+    enum progress progress = GOES_ON;
     for (uint32_t rule = 0; suite->status == 0 && conformance_rules[rule].name; rule++) {
-        if (conformance_rules[rule].scope != scope)
+        if (progress != GOES_ON || conformance_rules[rule].scope != scope)
             continue;
         struct record command;
         struct worker_reply reply;
@@ -89,9 +96,10 @@ static void examine(struct suite *suite, enum rule_scope scope, const char *subj
             command.exam.subject = *trial;
         command.exam.subject.format = suite->request.format;
         suite->status = worker_run(&suite->worker, &command, NULL, &reply, suite->error);
-        if (suite->status == 0 && !take_reply(suite, subject, rule, &reply))
-            return;
+        if (suite->status == 0)
+            progress = take_reply(suite, subject, rule, &reply);
     }
+    return progress;
 }
 
 static void examine_path(struct suite *suite, const struct interop_path_report *path)
@@ -114,9 +122,20 @@ static void examine_path(struct suite *suite, const struct interop_path_report *
             pass_over(suite, subject,
                       "it would show on a physical output; name the device with --device, or pass "
                       "--drive-outputs");
-        else
-            examine(suite, SCOPE_ROUTE, subject, &trial);
+        else if (examine(suite, SCOPE_ROUTE, subject, &trial) == OUT_OF_REACH)
+            examine(suite, SCOPE_UNREACHED, subject, &trial);
     }
+}
+
+/* Host memory is no peer, so without a memory of the plugin's own this rung would go unnoticed. */
+static void admit_missing_peer(const struct suite *suite, const struct interop_path_report *path)
+{
+    char subject[TEXT_LINE_SIZE];
+    text_format(subject, sizeof subject, "%s %s %s", path->device->id,
+                interop_direction_name(path->direction), interop_rung_name(INTEROP_RUNG_RDMA_PEER));
+    if (survey_offered_rungs(path->device, path->direction) &
+        INTEROP_RUNG_BIT(INTEROP_RUNG_RDMA_PEER))
+        pass_over(suite, subject, "it needs a GPU's memory; name one with --memory");
 }
 
 static void examine_subjects(struct suite *suite, const struct interop_report *report)
@@ -133,6 +152,7 @@ static void examine_subjects(struct suite *suite, const struct interop_report *r
         examine(suite, SCOPE_MEMORY, id, &trial);
         count++;
     }
+    const bool has_only_host = !named && count == 0;
     for (size_t i = 0; i < report->path_count; i++) {
         const struct interop_path_report *path = report->paths[i];
         const char *id = path->memory->id;
@@ -140,6 +160,8 @@ static void examine_subjects(struct suite *suite, const struct interop_report *r
             !(named || strcmp(id, HOST_MEMORY_ID) == 0 || survey_id_has_plugin(id, name)))
             continue;
         examine_path(suite, path);
+        if (has_only_host)
+            admit_missing_peer(suite, path);
         count++;
     }
     if (count == 0)
@@ -165,6 +187,7 @@ static void examine_plugin(struct suite *suite, const struct interop_report *rep
         tell(suite, plugin->name, RULE_STARTS, INTEROP_CHECK_BROKEN, plugin->reason);
     } else if (plugin->condition != INTEROP_CONDITION_READY) {
         pass_over(suite, plugin->name, plugin->reason);
+        examine(suite, SCOPE_UNREADY, plugin->name, NULL);
     } else {
         tell(suite, plugin->name, RULE_STARTS, INTEROP_CHECK_KEPT, "");
         examine(suite, SCOPE_PLUGIN, plugin->name, NULL);

@@ -64,7 +64,13 @@ static int32_t list(void *plugin, uint32_t index, struct interop_device_info *in
     info->capture_rungs = captures ? INTEROP_RUNG_BIT(rung) : 0;
     if (is("rung-number"))
         info->capture_rungs = 1;
-    return status;
+    if (is("kind-number"))
+        info->kind = 9;
+    if (is("address-line"))
+        (void)snprintf(info->identity.pci_address, sizeof info->identity.pci_address, "19:00.0\n");
+    if (is("no-memory"))
+        info->playout_rungs |= INTEROP_RUNG_BIT(INTEROP_RUNG_RDMA_PEER);
+    return status == -ENOENT && is("list-no-device") ? -ENODEV : status;
 }
 
 static int32_t open_card(void *plugin, const struct interop_open_request *request,
@@ -80,14 +86,21 @@ static int32_t open_card(void *plugin, const struct interop_open_request *reques
     is_warm = true;
     is_claimed = is("stays-busy");
     frame_size = request->format.size;
-    return 0;
+    if (is("open-no-format"))
+        reply->format.size = 0;
+    return is("open-true");
 }
 
 static int32_t pin(void *handle, const struct interop_region *region, void **pinned,
                    struct interop_error *error)
 {
     static struct interop_region from_start;
+    static unsigned locks;
     last_region = region;
+    if (is("pin-sdk-code"))
+        return 1001;
+    if (is("pin-mute") || (is("pin-table") && ++locks > 64))
+        return -ENOSPC;
     /* Sanitizers make mlock() do nothing. */
     if (is("pin-locks"))
         syscall(SYS_mlock, region->host, 1);
@@ -216,5 +229,11 @@ const struct interop_plugin *interop_plugin_entry_v1(void)
     plugin.memory = &memory;
     plugin.queue = &queue;
     plugin.share = &share;
+    if (is("no-memory")) {
+        plugin.memory = NULL;
+        plugin.queue = NULL;
+        plugin.share = NULL;
+        plugin.resident = NULL;
+    }
     return &plugin;
 }

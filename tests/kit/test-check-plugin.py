@@ -22,7 +22,14 @@ FAULTS = {
     "short-table": ("table-sizes", "registrar table"),
     "no-map": ("table-sizes", "share table lacks"),
     "rung-number": ("listing", "INTEROP_RUNG_BIT"),
+    "kind-number": ("listing", "kind"),
+    "address-line": ("listing", "pci_address"),
+    "list-no-device": ("listing", "entry 1"),
     "positive-error": ("errors", "returned 19"),
+    "open-true": ("errors", "open() returned 1,"),
+    "open-no-format": ("errors", "format that cannot be used"),
+    "pin-sdk-code": ("errors", "pin() returned 1001"),
+    "pin-mute": ("errors", "no message"),
     "start-thread": ("restart", "6 threads"),
     "memory-fd": ("memory-balance", "6 file descriptors", "reopen"),
     "memory-aligns": ("memory-io", "at offset 1 ", "memory-pattern"),
@@ -32,6 +39,7 @@ FAULTS = {
     "open-thread": ("reopen", "6 threads"),
     "stays-busy": ("reopen", "round 2"),
     "pin-locks": ("pin-balance", "6 locked"),
+    "pin-table": ("pin-balance", "worked at first"),
     "pin-maps": ("pin-balance", "6 shared mappings", "reopen"),
     "cheats": ("honest-readback", "source buffer", "delivery", "odd-sizes"),
     "drops": ("delivery", "70000 bytes", "odd-sizes"),
@@ -78,6 +86,13 @@ class Breakers(programs.TestCase):
         done = self.run_breaker(self.scratch(), "lazy-sdk")
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         self.assertIn("lazy-sdk conforms:", done.stdout)
+
+    def test_a_rung_that_no_memory_serves_is_not_a_pass(self):
+        file = shutil.copy(BREAKER, self.scratch() / "no-memory.so")
+        env = programs.environment(BREAKER_SIM=str(SIM))
+        found = check(file, SMALL, "--option=no-memory.cards=honest", env=env).stdout
+        self.assertRegex(found, "not checked +no-memory:honest playout rdma-peer: .*--memory")
+        self.assertNotIn("conforms:", found)
 
 
 class OurPlugins(programs.TestCase):
