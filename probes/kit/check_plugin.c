@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* check-plugin: runs the conformance suite on one file, and shows what it found. */
+#include "common/draft.h"
 #include "common/output.h"
-#include "common/setup.h"
 #include "common/terminal.h"
 #include "probe/commands.h"
+#include "probe/survey_flags.h"
 
 #include <errno.h>
 #include <interop/conformance.h>
@@ -13,12 +14,6 @@
 #include <sys/stat.h>
 
 #define SUFFIX ".so"
-
-enum {
-    FLAG_DEVICE = FLAG_FIRST_OWN,
-    FLAG_DRIVE_OUTPUTS,
-    FLAG_MEMORY
-};
 
 static const struct option known_flags[] = {
     {"device", required_argument, NULL, FLAG_DEVICE},
@@ -41,15 +36,15 @@ static const char help[] =
     "  --format WxH:PIXELS        the frame (default 640x480:yuyv)\n"
     "  --frame-size BYTES         a frame of plain bytes instead\n"
     "  --option PLUGIN.KEY=VALUE  set a plugin's option; repeatable\n"
+    "  --simulate[=CARD,...]      the cards to check, if FILE.so is sim.so\n"
     "  --timeout SECONDS          the deadline for each step (default 10)\n"
+    "  -h, --help                 show this text\n"
     "\n"
     "Exit status: 0 no rule is broken, 1 one is, 2 wrong usage, 3 the tool failed.\n";
 
 struct sheet {
     const char *plugin;
-    FILE *sections[INTEROP_CHECK_NOT_RUN + 1];
-    char *texts[INTEROP_CHECK_NOT_RUN + 1];
-    size_t lengths[INTEROP_CHECK_NOT_RUN + 1];
+    struct draft sections[INTEROP_CHECK_NOT_RUN + 1];
     size_t counts[INTEROP_CHECK_NOT_RUN + 1];
     char subject[512]; /* of the open line of rules that were kept */
     bool reached_subject;
@@ -58,7 +53,7 @@ struct sheet {
 static void note_check(void *context, const struct interop_check *check)
 {
     struct sheet *sheet = context;
-    FILE *section = sheet->sections[check->result];
+    FILE *section = sheet->sections[check->result].out;
     progress_show(check->subject);
     sheet->counts[check->result]++;
     if (check->result == INTEROP_CHECK_BROKEN) {
@@ -88,19 +83,19 @@ static const char *conclusion_of(const struct sheet *sheet)
 static enum exit_status write_sheet(struct sheet *sheet, const struct output *output)
 {
     char *text = NULL;
+    char *texts[INTEROP_CHECK_NOT_RUN + 1];
     for (size_t i = 0; i <= INTEROP_CHECK_NOT_RUN; i++)
-        if (fclose(sheet->sections[i]) != 0)
-            fail_no_memory();
+        texts[i] = draft_finish(&sheet->sections[i]);
     if (asprintf(&text, "%s%s%s\n\n%s %s: %zu passed, %zu failed, %zu not checked.\n",
-                 sheet->texts[INTEROP_CHECK_KEPT], sheet->texts[INTEROP_CHECK_NOT_RUN],
-                 sheet->texts[INTEROP_CHECK_BROKEN], sheet->plugin, conclusion_of(sheet),
+                 texts[INTEROP_CHECK_KEPT], texts[INTEROP_CHECK_NOT_RUN],
+                 texts[INTEROP_CHECK_BROKEN], sheet->plugin, conclusion_of(sheet),
                  sheet->counts[INTEROP_CHECK_KEPT], sheet->counts[INTEROP_CHECK_BROKEN],
                  sheet->counts[INTEROP_CHECK_NOT_RUN]) < 0)
         fail_no_memory();
     const enum exit_status status = output_write(output, text + strspn(text, "\n"));
     free(text);
     for (size_t i = 0; i <= INTEROP_CHECK_NOT_RUN; i++)
-        free(sheet->texts[i]);
+        free(texts[i]);
     return status == STATUS_DONE && sheet->counts[INTEROP_CHECK_BROKEN] ? STATUS_UNMET : status;
 }
 
@@ -122,54 +117,48 @@ static char *add_file(struct setup *setup, const char *file)
     return name;
 }
 
-/* Each list ends with NULL. */
-struct lists {
-    const char **devices;
-    const char **memories;
-    const char **directories;
-};
-
-static void append(const char **list, const char *item)
+/* Returns the plugin's name, for free(). */
+static char *parse_flags(struct survey_flags *flags, int argc, char **argv)
 {
-    while (*list)
-        list++;
-    *list = item;
-}
-
-static void parse_flags(int argc, char **argv, struct setup *setup, const struct lists *lists,
-                        struct interop_conformance_request *request)
-{
+    const char **directories = (const char **)calloc((size_t)argc, sizeof *directories);
+    size_t count = 0;
+    if (!directories)
+        fail_no_memory();
+    survey_flags_start(flags);
     for (int flag; (flag = next_flag(argc, argv, known_flags, help)) != FLAG_END;)
-        if (flag == FLAG_DEVICE)
-            append(lists->devices, optarg);
-        else if (flag == FLAG_MEMORY)
-            append(lists->memories, optarg);
-        else if (flag == FLAG_PLUGIN_DIR)
-            append(lists->directories, optarg);
-        else if (flag == FLAG_DRIVE_OUTPUTS)
-            request->drive_outputs = true;
+        if (flag == FLAG_PLUGIN_DIR)
+            directories[count++] = optarg;
         else
-            setup_apply(setup, flag, optarg);
+            survey_flags_apply(flags, flag, optarg);
     if (argc - optind != 1)
         fail(STATUS_USAGE, "check-plugin takes one file, such as acme/acme.so");
-    request->devices = *lists->devices ? lists->devices : NULL;
-    request->memories = *lists->memories ? lists->memories : NULL;
-    request->format = setup->format;
+    /* Before the directories, since the first file of a name wins. */
+    char *name = add_file(&flags->setup, argv[optind]);
+    for (size_t i = 0; i < count; i++)
+        setup_apply(&flags->setup, FLAG_PLUGIN_DIR, directories[i]);
+    free((void *)directories);
+    return name;
 }
 
-static enum exit_status run_suite(const struct setup *setup,
-                                  struct interop_conformance_request request)
+static enum exit_status run_suite(const struct survey_flags *flags, const char *name)
 {
-    struct sheet sheet = {.plugin = request.plugin};
+    struct sheet sheet = {.plugin = name};
+    const struct interop_conformance_request request = {
+        .struct_size = sizeof request,
+        .plugin = name,
+        .report = note_check,
+        .context = &sheet,
+        .devices = flags->devices,
+        .memories = flags->memories,
+        .format = flags->setup.format,
+        .drive_outputs = flags->request.drive_outputs,
+    };
     struct output output;
     struct interop_error error;
     output_prepare(&output, NULL);
     for (size_t i = 0; i <= INTEROP_CHECK_NOT_RUN; i++)
-        if (!(sheet.sections[i] = open_memstream(&sheet.texts[i], &sheet.lengths[i])))
-            fail_no_memory();
-    request.report = note_check;
-    request.context = &sheet;
-    const int code = interop_conformance_run(setup->runtime, &request, &error);
+        draft_start(&sheet.sections[i]);
+    const int code = interop_conformance_run(flags->setup.runtime, &request, &error);
     progress_clear();
     if (code < 0)
         fail(code == -EPERM || code == -ENOENT ? STATUS_USAGE : status_of_error(code), "%s",
@@ -179,23 +168,10 @@ static enum exit_status run_suite(const struct setup *setup,
 
 enum exit_status check_plugin_command(int argc, char **argv)
 {
-    struct interop_conformance_request request = {.struct_size = sizeof request};
-    struct setup setup;
-    const size_t room = (size_t)argc;
-    const char **items = (const char **)calloc(3 * room, sizeof *items);
-    if (!items)
-        fail_no_memory();
-    const struct lists lists = {items, items + room, items + 2 * room};
-    setup_start(&setup);
-    parse_flags(argc, argv, &setup, &lists, &request);
-    /* Before the directories, since the first file of a name wins. */
-    char *name = add_file(&setup, argv[optind]);
-    for (const char **directory = lists.directories; *directory; directory++)
-        setup_apply(&setup, FLAG_PLUGIN_DIR, *directory);
-    request.plugin = name;
-    const enum exit_status status = run_suite(&setup, request);
+    struct survey_flags flags;
+    char *name = parse_flags(&flags, argc, argv);
+    const enum exit_status status = run_suite(&flags, name);
     free(name);
-    free((void *)items);
-    setup_release(&setup);
+    survey_flags_release(&flags);
     return status;
 }
