@@ -65,6 +65,15 @@ class ManPages(unittest.TestCase):
                 for command in commands_of(program):
                     self.assertIn(f"{program} {command}", text)
 
+    def test_each_command_has_its_own_flags(self):
+        text = (ROOT / "share/man/interop-probe.1").read_text().replace("\\-", "-")
+        for command in commands_of("interop-probe"):
+            with self.subTest(command=command):
+                section = re.split(r"\n\.S[SH] ", text.split(f"\n.SS {command}\n")[1])[0]
+                usage = programs.probe(command, "--help").stdout
+                own = set(re.findall(r"^  (--[a-z-]+)", usage, re.MULTILINE))
+                self.assertLessEqual(own, set(FLAG.findall(re.sub(r"\\f.", " ", section))))
+
     def test_they_are_well_formed(self):
         pages = sorted(ROOT.glob("share/man/*.1"))
         done = subprocess.run(
@@ -96,6 +105,15 @@ class Completion(unittest.TestCase):
             "interop-probe --require rdma": ["rdma-dmabuf", "rdma-peer"],
             "interop-probe topology --bet": ["--between"],
             "interop-probe --timeout ": [],
+            "interop-probe --require=pin": ["pinned-host"],
+            "interop-probe --simulate=top": [],
+            "interop-probe export --from x n": ["nfd"],
+            "interop-probe export nfd --qu": ["--quick"],
+            "interop-probe export nfd --js": [],
+            "interop-pipe --nic-p": ["--nic-port"],
+            "interop-pipe --nic-port ": [],
+            "interop-pipe --page-bits ": ["12", "8"],
+            "interop-pipe --zero-copy r": ["required"],
             "interop-pipe pattern ver": ["verify"],
             "interop-pipe --frames 3 dev": ["device:"],
         }.items():
