@@ -29,7 +29,7 @@ static int32_t list(void *plugin, uint32_t index, struct interop_device_info *in
     (void)plugin, (void)error;
     if (index > 0)
         return -ENOENT;
-    /* SDK: describe card `index`, with its PCI address. Flag an output as INTEROP_ON_AIR. */
+    /* SDK: describe card `index`, with its PCI address and driver. Flag outputs INTEROP_ON_AIR. */
     (void)snprintf(info->identity.name, sizeof info->identity.name, "card0");
     (void)snprintf(info->identity.description, sizeof info->identity.description, "Stand-in card");
     info->identity.flags = INTEROP_SIMULATED; /* until hardware moves the bytes */
