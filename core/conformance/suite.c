@@ -102,6 +102,11 @@ static enum progress examine(struct suite *suite, enum rule_scope scope, const c
     return progress;
 }
 
+static bool is_offered(const struct interop_path_report *path, enum interop_rung rung)
+{
+    return survey_offered_rungs(path->device, path->direction) & INTEROP_RUNG_BIT(rung);
+}
+
 static void examine_path(struct suite *suite, const struct interop_path_report *path)
 {
     const struct interop_conformance_request *request = &suite->request;
@@ -116,8 +121,11 @@ static void examine_path(struct suite *suite, const struct interop_path_report *
         trial.rung = path->rungs[i]->rung;
         text_format(subject, sizeof subject, "%s %s %s %s", trial.device, trial.memory,
                     interop_direction_name(trial.direction), interop_rung_name(trial.rung));
-        if (path->rungs[i]->result == INTEROP_RESULT_UNSUPPORTED)
+        if (path->rungs[i]->result == INTEROP_RESULT_UNSUPPORTED) {
+            if (path->memory->simulated && is_offered(path, trial.rung))
+                pass_over(suite, subject, path->rungs[i]->reason);
             continue;
+        }
         if (shows)
             pass_over(suite, subject,
                       "it would show on a physical output; name the device with --device, or pass "
@@ -133,8 +141,7 @@ static void admit_missing_peer(const struct suite *suite, const struct interop_p
     char subject[TEXT_LINE_SIZE];
     text_format(subject, sizeof subject, "%s %s %s", path->device->id,
                 interop_direction_name(path->direction), interop_rung_name(INTEROP_RUNG_RDMA_PEER));
-    if (survey_offered_rungs(path->device, path->direction) &
-        INTEROP_RUNG_BIT(INTEROP_RUNG_RDMA_PEER))
+    if (is_offered(path, INTEROP_RUNG_RDMA_PEER))
         pass_over(suite, subject, "it needs a GPU's memory; name one with --memory");
 }
 

@@ -68,8 +68,10 @@ static int32_t list(void *plugin, uint32_t index, struct interop_device_info *in
         info->kind = 9;
     if (is("address-line"))
         (void)snprintf(info->identity.pci_address, sizeof info->identity.pci_address, "19:00.0\n");
-    if (is("no-memory"))
+    if (is("no-memory") || is("real"))
         info->playout_rungs |= INTEROP_RUNG_BIT(INTEROP_RUNG_RDMA_PEER);
+    if (is("real"))
+        info->identity.flags = 0;
     return status == -ENOENT && is("list-no-device") ? -ENODEV : status;
 }
 

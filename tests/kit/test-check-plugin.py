@@ -88,11 +88,13 @@ class Breakers(programs.TestCase):
         self.assertIn("lazy-sdk conforms:", done.stdout)
 
     def test_a_rung_that_no_memory_serves_is_not_a_pass(self):
-        file = shutil.copy(BREAKER, self.scratch() / "no-memory.so")
         env = programs.environment(BREAKER_SIM=str(SIM))
-        found = check(file, SMALL, "--option=no-memory.cards=honest", env=env).stdout
-        self.assertRegex(found, "not checked +no-memory:honest playout rdma-peer: .*--memory")
-        self.assertNotIn("conforms:", found)
+        for name, cause in {"no-memory": "--memory", "real": "simulated memory"}.items():
+            with self.subTest(name):
+                file = shutil.copy(BREAKER, self.scratch() / f"{name}.so")
+                found = check(file, SMALL, f"--option={name}.cards=honest", env=env).stdout
+                self.assertRegex(found, f"not checked +{name}:honest .*rdma-peer: .*{cause}")
+                self.assertNotIn("conforms:", found)
 
 
 class OurPlugins(programs.TestCase):
