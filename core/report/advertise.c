@@ -8,22 +8,13 @@
 #include <string.h>
 #include <strings.h>
 
-static bool match(const char *a, const char *b)
-{
-    return *a && strcasecmp(a, b) == 0;
-}
-
 enum scope path_scope(const struct interop_path_report *path)
 {
-    const struct interop_device_report *device = path->device;
-    const struct interop_memory_report *memory = path->memory;
-    if (match(memory->id, HOST_MEMORY_ID))
+    if (strcasecmp(path->memory->id, HOST_MEMORY_ID) == 0)
         return SCOPE_HOST;
-    /* A saved report need not have the flag, and a card with memory of its own has no UUID. */
-    if (path->own_memory || match(device->uuid, memory->uuid) || match(device->id, memory->id) ||
-        match(device->pci_address, memory->pci_address))
+    if (path->own_memory)
         return SCOPE_OWN;
-    return device->kind == INTEROP_DEVICE_GPU ? SCOPE_GPU_TO_GPU : SCOPE_GPU;
+    return path->device->kind == INTEROP_DEVICE_GPU ? SCOPE_GPU_TO_GPU : SCOPE_GPU;
 }
 
 bool path_is_real(const struct interop_path_report *path)

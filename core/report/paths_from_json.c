@@ -2,8 +2,8 @@
 #include "report/paths_from_json.h"
 
 #include "base/macros.h"
-#include "report/advertise.h"
 #include "report/integers.h"
+#include "survey/result.h"
 
 #include <string.h>
 
@@ -195,8 +195,8 @@ static void read_path(const struct json_value *value, void *context)
     if (!path || !read_ends(value, paths, path))
         return;
     path->direction = json_name(json_required(value, "direction"), direction_name);
-    path->own_memory = json_bool(json_optional(value, "own_memory"));
-    path->own_memory = path_scope(path) == SCOPE_OWN;
+    path->own_memory =
+        json_bool(json_optional(value, "own_memory")) || path_ends_are_one_device(path);
     path->probed_at = json_time(json_optional(value, "probed_at"));
     if (!path->probed_at)
         path->probed_at = report->probed_at;

@@ -56,7 +56,7 @@ int interop_report_require(const struct interop_report *report,
         return 0;
     return error_set(error, -ENOLINK, "no path is left that could enable %s%s",
                      interop_rung_name(rung),
-                     report->path_count ? ": a GPU's path to its own memory never counts, and a "
-                                          "simulated device counts only when it is named"
+                     report->path_count ? ": a device's path to its own memory never counts, and "
+                                          "a simulated device counts only when it is named"
                                         : "");
 }

@@ -4,6 +4,7 @@
 #include "base/macros.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 struct owner {
     struct interop_report report;
@@ -65,4 +66,18 @@ const char *interop_device_kind_name(enum interop_device_kind kind)
         [INTEROP_DEVICE_CAPTURE_CARD] = "capture_card",
     };
     return TABLE_ENTRY(names, kind);
+}
+
+static bool match(const char *a, const char *b)
+{
+    return *a && strcasecmp(a, b) == 0;
+}
+
+/* A card with memory of its own may have no UUID. */
+bool path_ends_are_one_device(const struct interop_path_report *path)
+{
+    const struct interop_device_report *device = path->device;
+    const struct interop_memory_report *memory = path->memory;
+    return match(device->uuid, memory->uuid) || match(device->id, memory->id) ||
+           match(device->pci_address, memory->pci_address);
 }

@@ -11,4 +11,6 @@
 struct interop_report *report_create(void);
 struct arena *report_arena(struct interop_report *report);
 
+bool path_ends_are_one_device(const struct interop_path_report *path);
+
 #endif

@@ -97,7 +97,7 @@ static void plan_pair(struct survey *survey, const struct interop_device_report 
         path->device = device;
         path->memory = memory;
         path->direction = directions[i];
-        path->own_memory = *device->uuid && strcmp(device->uuid, memory->uuid) == 0;
+        path->own_memory = path_ends_are_one_device(path);
         ARENA_APPEND(survey->arena, survey->report->paths, survey->report->path_count, path);
     }
 }

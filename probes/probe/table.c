@@ -50,7 +50,7 @@ static const struct {
     {MARK_UNPROVED, "?  enabled, but unproved: no content was checked"},
     {MARK_LIVE, "~  live source: every page was overwritten, but the content is not known"},
     {MARK_SIMULATED, "simulated: says nothing about this machine's hardware"},
-    {MARK_OWN_MEMORY, "self-copy: a GPU copying its own memory, which proves no peer"},
+    {MARK_OWN_MEMORY, "self-copy: a device copying its own memory, which proves no peer"},
 };
 
 struct cell {

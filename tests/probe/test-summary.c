@@ -56,7 +56,7 @@ START_TEST(marks_what_proves_less)
     assert_contains(summarise(), "delivered ~       60.0 MB/s  yes     self-copy\n");
     assert_contains(text, "no_probe ?");
     assert_contains(text, "\n~  live source");
-    assert_contains(text, "\nself-copy: a GPU copying its own memory");
+    assert_contains(text, "\nself-copy: a device copying its own memory");
 }
 END_TEST
 

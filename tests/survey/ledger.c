@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define ALL_RUNGS 0x1eU
+#define CARD_ADDRESS "ffff:ff:1f.7" /* the memory is on the card */
 
 static const struct interop_host *host;
 static long calls_until_failure;
@@ -42,7 +43,7 @@ static int32_t list_card(void *plugin, uint32_t index, struct interop_device_inf
 {
     (void)plugin;
     MAY_FAIL();
-    info->identity = (struct interop_identity){.name = "card"};
+    info->identity = (struct interop_identity){.name = "card", .pci_address = CARD_ADDRESS};
     info->playout_rungs = info->capture_rungs = ALL_RUNGS;
     return index ? -ENOENT : 0;
 }
@@ -111,7 +112,7 @@ static int32_t list_memory(void *plugin, uint32_t index, struct interop_memory_i
 {
     (void)plugin;
     MAY_FAIL();
-    info->identity = (struct interop_identity){.name = "memory"};
+    info->identity = (struct interop_identity){.name = "memory", .pci_address = CARD_ADDRESS};
     return index ? -ENOENT : 0;
 }
 

@@ -178,6 +178,26 @@ START_TEST(a_survey_short_of_memory_gives_no_report_and_leaves_no_worker)
 }
 END_TEST
 
+START_TEST(a_cards_own_memory_meets_no_requirement)
+{
+    const struct interop_survey_request request = {
+        .struct_size = sizeof request,
+        .memories = (const char *const[]){"ledger:memory", NULL},
+        .format.size = FRAME_SIZE,
+    };
+    struct interop_runtime *runtime = NULL;
+    struct interop_report *report = NULL;
+    struct ledger ledger;
+    ck_assert_int_eq(make_runtime(&runtime, &ledger, 0), 0);
+    ck_assert_int_eq(interop_survey(runtime, &request, &report, NULL), 0);
+    ck_assert(interop_rung_is_rdma(report->paths[0]->selected));
+    ck_assert_int_eq(interop_report_require(report, &request, INTEROP_RUNG_RDMA_PEER, NULL),
+                     -ENOLINK);
+    interop_report_destroy(report);
+    interop_runtime_destroy(runtime);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     const int cases = 4 * 2 * 2; /* rungs, directions, and a trial or a deep pool */
@@ -186,5 +206,6 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, each_hook_fails_in_turn, 0, cases);
     tcase_add_loop_test(tests, each_allocation_fails_in_turn, 0, cases);
     tcase_add_test(tests, a_survey_short_of_memory_gives_no_report_and_leaves_no_worker);
+    tcase_add_test(tests, a_cards_own_memory_meets_no_requirement);
     return suite;
 }

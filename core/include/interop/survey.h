@@ -88,7 +88,7 @@ struct interop_path_report {
     const struct interop_device_report *device;
     const struct interop_memory_report *memory;
     enum interop_direction direction;
-    bool own_memory;            /* a GPU copying its own memory, which proves no peer */
+    bool own_memory;            /* a device copying its own memory, which proves no peer */
     enum interop_rung selected; /* the best enabled rung, or INTEROP_RUNG_NONE */
     int64_t probed_at;          /* seconds since 1970 */
     size_t rung_count;          /* every rung, best first */
@@ -145,8 +145,8 @@ void interop_report_destroy(struct interop_report *report);
 
 /*
  * 0 if at least one path counts and each that counts enables `rung` or a better one; otherwise
- * -ENOLINK, and the message names the first that does not. A GPU's path to its own memory never
- * counts. A simulated device counts only if `request`, which may be NULL, names it; simulated
+ * -ENOLINK, and the message names the first that does not. A device's path to its own memory
+ * never counts. A simulated device counts only if `request`, which may be NULL, names it; simulated
  * memory, only with such a device or if named too.
  */
 int interop_report_require(const struct interop_report *report,
