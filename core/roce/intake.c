@@ -8,8 +8,6 @@
 
 #include <poll.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 /* How long packets may be left in the transport's queue for a consumer that is a little late. */
 #define GRACE_MS 50U
@@ -24,10 +22,8 @@ int intake_create(struct interop_roce_receiver *receiver, struct interop_error *
         return error_no_memory(error);
     condition_init(&intake->arrived);
     condition_init(&intake->released);
-    intake->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (intake->stop_fd < 0)
-        return error_from_errno(error, "cannot create an eventfd");
-    return ledger_init(&intake->ledger, receiver, error);
+    const int status = wakeup_open(&intake->stop, error);
+    return status ? status : ledger_init(&intake->ledger, receiver, error);
 }
 
 void intake_destroy(struct intake *intake)
@@ -35,8 +31,7 @@ void intake_destroy(struct intake *intake)
     if (!intake)
         return;
     ledger_release(&intake->ledger);
-    if (intake->stop_fd >= 0)
-        close(intake->stop_fd);
+    wakeup_close(&intake->stop);
     pthread_cond_destroy(&intake->released);
     pthread_cond_destroy(&intake->arrived);
     free(intake);
@@ -96,7 +91,7 @@ static void *run(void *context)
     struct interop_roce_receiver *receiver = context;
     struct pollfd waits[] = {
         {.fd = receiver->poll_fd, .events = POLLIN},
-        {.fd = receiver->intake->stop_fd, .events = POLLIN},
+        {.fd = receiver->intake->stop.fd, .events = POLLIN},
     };
     while (!atomic_load(&receiver->intake->is_stopping)) {
         const int status = pump(receiver);
@@ -119,12 +114,11 @@ static void set_running(struct interop_roce_receiver *receiver, bool is_running)
 int interop_roce_receiver_start(struct interop_roce_receiver *receiver, struct interop_error *error)
 {
     struct intake *intake = receiver->intake;
-    eventfd_t stops = 0;
     if (receiver->request.flags & INTEROP_ROCE_RESIDENT)
         return error_set(error, -EINVAL, "this receiver is resident; start its loop instead");
     if (intake->is_running)
         return error_set(error, -EALREADY, "the receiver runs already");
-    eventfd_read(intake->stop_fd, &stops);
+    wakeup_clear(&intake->stop);
     atomic_store(&intake->is_stopping, false);
     int status = thread_start(&intake->thread, "interop-roce", run, receiver, error);
     if (status != 0)
@@ -143,7 +137,7 @@ void interop_roce_receiver_stop(struct interop_roce_receiver *receiver)
         return;
     receiver_stop_sensor(receiver);
     atomic_store(&intake->is_stopping, true);
-    eventfd_write(intake->stop_fd, 1);
+    wakeup_signal(&intake->stop);
     pthread_join(intake->thread, NULL);
     set_running(receiver, false);
 }

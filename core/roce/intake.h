@@ -3,13 +3,14 @@
 #ifndef CORE_ROCE_INTAKE_H
 #define CORE_ROCE_INTAKE_H
 
+#include "base/wakeup.h"
 #include "roce/ledger.h"
 
 #include <stdatomic.h>
 
 struct intake {
     pthread_t thread;
-    int stop_fd;
+    struct wakeup stop;
     atomic_bool is_stopping;
     /* The rest is under the receiver's mutex. */
     pthread_cond_t arrived;
