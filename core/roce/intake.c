@@ -69,7 +69,11 @@ static int pump(struct interop_roce_receiver *receiver)
     struct interop_arrival arrival;
     struct interop_error error;
     receiver_lock_link(receiver);
-    int status = receiver_try_next(receiver, &arrival, &error);
+    /* A failure may have swallowed an arrival, so nothing after it counts. */
+    int status = intake->failure.code;
+    if (status != 0)
+        goto unlock;
+    status = receiver_try_next(receiver, &arrival, &error);
     if (status != -EAGAIN && status != -EINTR) {
         pthread_mutex_lock(&receiver->mutex);
         if (status == 0 && receiver->transport.page_epoch &&
@@ -82,6 +86,7 @@ static int pump(struct interop_roce_receiver *receiver)
         pthread_mutex_unlock(&receiver->mutex);
         pthread_cond_broadcast(&intake->arrived);
     }
+unlock:
     pthread_mutex_unlock(&receiver->link_mutex);
     return status;
 }

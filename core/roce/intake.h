@@ -18,7 +18,7 @@ struct intake {
     struct ledger ledger;
     bool is_running;
     bool consumer_is_away;        /* it let a grace period pass, and has not caught up since */
-    struct interop_error failure; /* code 0 until reception fails for good */
+    struct interop_error failure; /* code 0 until it fails for good; set under both mutexes */
 };
 
 /* Sets receiver->intake, which is to be destroyed after a failure too. */

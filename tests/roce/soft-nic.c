@@ -43,7 +43,7 @@ static int32_t nic_next(void *handle, struct interop_arrival *arrival,
     (void)handle, (void)failure;
     if (nic.traits.before_next)
         nic.traits.before_next();
-    if (nic.is_broken)
+    if (atomic_exchange(&nic.is_broken, false))
         return -EIO;
     arrival->length = INTEROP_ROCE_METADATA_SIZE;
     if (read(nic.completions[0], &arrival->immediate, sizeof arrival->immediate) <= 0)

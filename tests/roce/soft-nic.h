@@ -13,7 +13,7 @@ struct soft_nic_traits {
 /* Makes it the transport "udp" of the rig's runtime. */
 void soft_nic_install(struct soft_nic_traits traits);
 void soft_nic_take(const struct sensor_packet *packet);
-/* The transport's next() fails from now on. */
+/* The transport's next() fails once. */
 void soft_nic_break(void);
 
 #endif

@@ -141,9 +141,12 @@ START_TEST(a_transport_that_has_failed_vouches_for_nothing)
 {
     start(2);
     const struct interop_frame *frame = rig_acquire(land(0));
+    const struct interop_frame *none = NULL;
+    interop_roce_receiver_stop(receiver);
     soft_nic_break();
+    assert_ok(interop_roce_receiver_start(receiver, &error));
+    ck_assert_int_eq(interop_roce_receiver_acquire(receiver, PATIENCE_MS, &none, &error), -EIO);
     ck_assert_int_eq(interop_roce_receiver_release(receiver, frame, &error), -ESTALE);
-    ck_assert_int_eq(interop_roce_receiver_acquire(receiver, 0, &frame, &error), -EIO);
 }
 
 START_TEST(an_end_that_comes_laps_late_is_no_great_loss)
