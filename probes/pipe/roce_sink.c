@@ -19,6 +19,12 @@ struct talker {
     uint64_t first_tried_ns;
 };
 
+static enum step try_later(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = ENDPOINT_POLL_NS}, NULL);
+    return STEP_AGAIN;
+}
+
 static enum step read_endpoint(struct pipe *pipe, struct talker *talker,
                                struct interop_roce_endpoint *endpoint)
 {
@@ -26,16 +32,20 @@ static enum step read_endpoint(struct pipe *pipe, struct talker *talker,
     const char *path = roce_settings.endpoint_file;
     struct interop_error error;
     talker->first_tried_ns = talker->first_tried_ns ? talker->first_tried_ns : pipe_now_ns();
+    const bool may_wait = pipe_now_ns() - talker->first_tried_ns < ENDPOINT_WAIT_NS;
     FILE *file = fopen(path, "re");
-    if (!file && errno == ENOENT && pipe_now_ns() - talker->first_tried_ns < ENDPOINT_WAIT_NS) {
-        nanosleep(&(struct timespec){.tv_nsec = ENDPOINT_POLL_NS}, NULL);
-        return STEP_AGAIN;
-    }
+    if (!file && errno == ENOENT && may_wait)
+        return try_later();
     if (!file)
         return pipe_fail(pipe, STATUS_USAGE, "cannot read %s: %m; start the receiver first", path);
     const size_t length = fread(text, 1, sizeof text, file);
     const int number = ferror(file) ? errno : 0;
     fclose(file);
+    /* As mktemp leaves it. */
+    if (!number && length == 0)
+        return may_wait
+                   ? try_later()
+                   : pipe_fail(pipe, STATUS_USAGE, "%s is empty; start the receiver first", path);
     if (number || length == sizeof text)
         return pipe_fail(pipe, STATUS_USAGE, "cannot read %s: %s", path,
                          number ? strerror(number) : "an endpoint has at most 64 KiB");

@@ -5,6 +5,7 @@ import json
 import random
 import socket
 import struct
+import subprocess
 import time
 import unittest
 
@@ -160,7 +161,7 @@ class Usage(programs.TestCase):
             good = {"qpn": 2, "rkey": 3, "base": 0, "stride": 10240, "pages": 2}
             ends = [f"--endpoint-file={path}", "pattern", f"roce:127.0.0.1:{sink.getsockname()[1]}"]
             for text, words in [
-                ("", "not one JSON object"),
+                ("", "is empty"),
                 (json.dumps(good) + "}", "not one JSON object"),
                 ('{"qpn": 2}', '"rkey" is missing'),
                 (json.dumps({**good, "rkey": "3"}), '"rkey" must be a whole number'),
@@ -171,8 +172,20 @@ class Usage(programs.TestCase):
             ]:
                 path.write_text(text)
                 self.refuse(words, *ends)
-            path.write_text(json.dumps(good, indent=1) + "\n", encoding="utf-8-sig", newline="\r\n")
-            self.assertEqual(programs.run("interop-pipe", *FLAGS, "--frames=1", *ends).stderr, "")
+            text = json.dumps({"note": "caméra \u0122", **good}, indent=1, ensure_ascii=False)
+            for encoding in ("utf-8-sig", "cp1252", "utf-16", "utf-16-be", "utf-32"):
+                path.write_text(text + "\n", encoding=encoding, errors="replace", newline="\r\n")
+                done = programs.run("interop-pipe", *FLAGS, "--frames=1", *ends)
+                self.assertEqual(done.stderr, "", encoding)
+
+    def test_a_sink_waits_for_an_empty_endpoint_file_to_be_written(self):
+        receiver = roce.Receiver(self, *FLAGS, "--frames=1")
+        path = self.scratch() / "made-by-mktemp"
+        path.touch()
+        with subprocess.Popen(roce.sender_command(path, *FLAGS, "--frames=1")) as sender:
+            time.sleep(0.3)
+            receiver.endpoint_file.replace(path)
+        self.assertEqual((sender.returncode, receiver.finish()["frames"]), (0, 1))
 
 
 if __name__ == "__main__":

@@ -171,7 +171,7 @@ int interop_roce_sender_send(struct interop_roce_sender *sender,
 
 void interop_roce_endpoint_to_json(const struct interop_roce_endpoint *endpoint,
                                    char text[INTEROP_ROCE_ENDPOINT_TEXT_SIZE]);
-/* Fails with -EINVAL, naming the member. */
+/* Takes UTF-8, UTF-16 or UTF-32. Fails with -EINVAL, naming the member. */
 int interop_roce_endpoint_from_json(const char *text, size_t length,
                                     struct interop_roce_endpoint *endpoint,
                                     struct interop_error *error);
