@@ -14,6 +14,7 @@ struct snapshot {
     struct interop_transport_status transport;
     enum flaw flaw;
     uint64_t flawed_length;
+    uint64_t misnumbered; /* of the overwritten, those that the sender is to blame for */
 };
 
 struct line {
@@ -33,6 +34,9 @@ static void take_snapshot(struct interop_roce_receiver *receiver, struct snapsho
         receiver->add_resident_counts(receiver->resident, &counts);
     snapshot->flaw = ledger->flaw;
     snapshot->flawed_length = ledger->flawed_length;
+    /* Only a NIC can replace metadata before it is read, and never the latest frame's. */
+    const bool can_be_replaced = !receiver->transport.page_epoch && ledger->cadence.has_begun;
+    snapshot->misnumbered = can_be_replaced ? 0 : ledger->mismatches;
     packets->gaps += ledger->gaps;
     packets->duplicates += ledger->duplicates;
     packets->accepted -= ledger->duplicates;
@@ -114,6 +118,9 @@ static void explain_incomplete(struct line line, const struct snapshot *snapshot
         text_format(cause, sizeof cause, "%s", causes[snapshot->flaw]);
     say(line, "%" PRIu64 " of %" PRIu64 " frames were incomplete: %s", snapshot->stats.incomplete,
         snapshot->stats.frames, cause);
+    if (snapshot->stats.packets.packets && !snapshot->stats.packets.overflows &&
+        *snapshot->transport.advice)
+        say(line, "%s", snapshot->transport.advice);
 }
 
 void interop_roce_receiver_diagnose(struct interop_roce_receiver *receiver, char *text, size_t size)
@@ -137,9 +144,15 @@ void interop_roce_receiver_diagnose(struct interop_roce_receiver *receiver, char
             stats->packets.accepted);
     if (stats->incomplete)
         explain_incomplete(line, &snapshot, &receiver->ring.geometry);
-    if (stats->overwritten)
+    if (snapshot.misnumbered)
+        say(line,
+            "%" PRIu64 " of %" PRIu64 " frames had a PSN in their metadata that is not the "
+            "immediate's: the sender must write it big-endian at offset %d",
+            snapshot.misnumbered, stats->frames, METADATA_PSN);
+    if (stats->overwritten > snapshot.misnumbered)
         say(line,
             "%" PRIu64 " of %" PRIu64 " frames may have been overwritten: take and release them "
             "sooner, or use more pages than %u",
-            stats->overwritten, stats->frames, receiver->ring.geometry.pages);
+            stats->overwritten - snapshot.misnumbered, stats->frames,
+            receiver->ring.geometry.pages);
 }

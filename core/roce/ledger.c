@@ -131,6 +131,7 @@ static void count_flaw(struct ledger *ledger, const struct ending *ending)
         [FLAW_STILL_HELD] = &counts->dropped,
     };
     ++*counters[ending->flaw];
+    ledger->mismatches += ending->flaw == FLAW_METADATA_REPLACED;
     if (counters[ending->flaw] == &counts->incomplete) {
         ledger->flaw = ending->flaw;
         ledger->flawed_length = ending->metadata.bytes_written;

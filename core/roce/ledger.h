@@ -21,6 +21,7 @@ struct ledger {
     uint32_t unreadable; /* ends without usable metadata since the cadence's last */
     enum flaw flaw;      /* the latest of an incomplete frame */
     uint64_t flawed_length;
+    uint64_t mismatches; /* of the overwritten: the metadata was not the immediate's */
     /* What a NIC does not count. */
     uint64_t gaps, duplicates;
 };

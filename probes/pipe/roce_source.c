@@ -19,10 +19,13 @@ struct listener {
     struct interop_roce_receiver *receiver;
     struct interop_roce_resident *resident; /* or NULL */
     bool has_started;
+    bool has_stalled; /* the wait for this frame has been too long */
     struct output endpoint_file;
     struct interop_roce_stats stats; /* as of the last frame, so that later ones do not count */
     uint64_t waiting_since_ns;       /* 0 once a frame has come */
-    char diagnosis[1024];            /* the last one shown */
+    uint64_t next_hint_ns;
+    uint64_t settled_packets; /* as of the last good frame */
+    char diagnosis[1024];     /* the last one shown */
 };
 
 static int announce(void *context, const struct interop_roce_endpoint *endpoint,
@@ -108,10 +111,24 @@ static enum step open_source(struct pipe *pipe, void *state, const char *argumen
     return request.flags & INTEROP_ROCE_RESIDENT ? create_loop(pipe, listener) : STEP_DONE;
 }
 
+/* The library's counters cover the whole run, so they do not tell why frames have stopped. */
+static void describe_stall(const struct listener *listener, char *text, size_t size,
+                           const char *separator)
+{
+    const uint64_t packets = listener->stats.packets.packets - listener->settled_packets;
+    if (packets)
+        snprintf(text, size, "%spackets since the last good frame: %" PRIu64, separator, packets);
+    else
+        snprintf(text, size, "%snothing arrived since the last good frame", separator);
+}
+
 static void show_diagnosis(struct listener *listener)
 {
     char text[sizeof listener->diagnosis];
     interop_roce_receiver_diagnose(listener->receiver, text, sizeof text);
+    if (listener->has_stalled && listener->stats.delivered)
+        describe_stall(listener, text + strlen(text), sizeof text - strlen(text),
+                       *text ? "; " : "");
     if (*text && strcmp(text, listener->diagnosis) != 0)
         complain("%s", text);
     memcpy(listener->diagnosis, text, sizeof text);
@@ -136,11 +153,15 @@ static void close_source(void *state)
 
 static enum step keep_waiting(struct pipe *pipe, struct listener *listener)
 {
-    const uint64_t waited_ns = pipe_now_ns() - listener->waiting_since_ns;
-    if (waited_ns > SILENCE_HINT_NS && !*listener->diagnosis)
+    const uint64_t now_ns = pipe_now_ns();
+    if (now_ns > listener->next_hint_ns) {
+        listener->has_stalled = true;
+        listener->next_hint_ns = now_ns + SILENCE_HINT_NS;
         show_diagnosis(listener);
-    if (waited_ns <= pipe->timeout_ms * NS_PER_MS)
+    }
+    if (now_ns - listener->waiting_since_ns <= pipe->timeout_ms * NS_PER_MS)
         return STEP_AGAIN;
+    listener->has_stalled = true;
     return pipe_fail(pipe, STATUS_FAILED, "no good frame came for %.1f s; --timeout sets the wait",
                      pipe->timeout_ms / 1e3);
 }
@@ -166,8 +187,10 @@ static enum step fill(struct pipe *pipe, void *state, const struct interop_frame
     struct interop_error error;
     if (!listener->has_started && start(listener, &error) != 0)
         return pipe_fail(pipe, STATUS_FAILED, "%s", error.message);
-    if (!listener->waiting_since_ns)
+    if (!listener->waiting_since_ns) {
         listener->waiting_since_ns = pipe_now_ns();
+        listener->next_hint_ns = listener->waiting_since_ns + SILENCE_HINT_NS;
+    }
     const int code = copy_next(pipe, listener, to, &error);
     take_stats(listener);
     if (pipe->status != STATUS_DONE)
@@ -175,6 +198,8 @@ static enum step fill(struct pipe *pipe, void *state, const struct interop_frame
     if (code == -ETIMEDOUT || code == -ESTALE)
         return keep_waiting(pipe, listener);
     listener->waiting_since_ns = 0;
+    listener->has_stalled = false;
+    listener->settled_packets = listener->stats.packets.packets;
     return pipe_step(pipe, code, &error);
 }
 

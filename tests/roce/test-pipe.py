@@ -120,6 +120,42 @@ class Receiving(programs.TestCase):
         self.assertEqual(receiver.finish(status=3)["frames"], 0)
         self.assertIn("nothing arrived", receiver.messages)
 
+    def test_a_cause_that_comes_after_the_first_hint_is_told_too(self):
+        receiver = roce.Receiver(self, *FLAGS)
+        self.assertIn("nothing arrived", receiver.process.stderr.readline())
+        transmit(receiver.endpoint, [b"?"])
+        self.assertIn("malformed", receiver.process.stderr.readline())
+
+    def test_silence_after_good_frames_says_whether_packets_still_come(self):
+        receiver = roce.Receiver(self, *FLAGS, sink="null")
+        packets = list(sensor_packets(receiver.endpoint, [bytes(SIZE)] * 2))
+        lines = (line for line in receiver.process.stderr if "nothing arrived:" not in line)
+        transmit(receiver.endpoint, packets[:9])
+        self.assertIn("nothing arrived since the last good frame", next(lines))
+        transmit(receiver.endpoint, packets[9:10])
+        self.assertIn("packets since the last good frame: 1", next(lines))
+
+    def diagnose(self, spoil, senders=1):
+        """What is said of a frame whose packets go through spoil(), before a good one."""
+        receiver = roce.Receiver(self, *FLAGS, "--frames=1", sink="null")
+        packets = list(sensor_packets(receiver.endpoint, [bytes(SIZE)] * 2))
+        address = ("127.0.0.1", receiver.endpoint["port"])
+        sockets = [self.enterContext(socket.socket(type=socket.SOCK_DGRAM)) for _ in range(senders)]
+        for index, packet in enumerate(spoil(packets[:9])):
+            sockets[index % senders].sendto(packet, address)
+        transmit(receiver.endpoint, packets[9:])
+        self.assertEqual(receiver.finish()["dropped"], 1)
+        return receiver.messages
+
+    def test_metadata_without_its_psn_is_not_blamed_on_the_consumer(self):
+        text = self.diagnose(lambda frame: [*frame[:8], frame[8][:36] + bytes(4) + frame[8][40:]])
+        self.assertIn("1 of 2 frames had a PSN in their metadata", text)
+        self.assertNotIn("sooner", text)
+
+    def test_a_source_port_that_changes_is_not_blamed_on_the_network(self):
+        self.assertIn("address or UDP port changed", self.diagnose(list, senders=2))
+        self.assertNotIn("changed", self.diagnose(lambda frame: frame[1:]))
+
     def test_rejected_packets_are_counted_and_named(self):
         receiver = roce.Receiver(self, *FLAGS, "--frames=1", sink="null")
         endpoint, frames = receiver.endpoint, [bytes(SIZE)]

@@ -94,7 +94,7 @@ struct interop_transport_status {
     uint32_t can_wait; /* packets are queueing harmlessly, and nothing lands until next() */
     struct interop_packet_counts counts;
     char rejection[256]; /* the latest packet to be refused: what it had, and what was expected */
-    char advice[256];    /* what to do about overflows, or about silence */
+    char advice[256];    /* on overflows; else on silence; else on lost frames, or empty */
 };
 
 /*
