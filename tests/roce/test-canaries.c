@@ -117,10 +117,22 @@ START_TEST(the_psn_shows_an_overwrite_that_no_canary_does)
     start_with(2, (struct soft_nic_traits){0});
     rig_pass(land(0));
     const struct interop_frame *frame = rig_acquire(land(0));
-    land(_i ? EVERYTHING : END | PACKET(DATA_PACKETS - 1));
+    land(_i ? EVERYTHING : ~PACKET(DATA_PACKETS / 3));
     if (_i)
         land(END | PACKET(0));
     ck_assert_int_eq(interop_roce_receiver_release(receiver, frame, &error), _i ? -ESTALE : 0);
+}
+
+START_TEST(a_late_packet_does_not_talk_the_psn_out_of_it)
+{
+    start_with(2, (struct soft_nic_traits){0});
+    rig_pass(land(0));
+    const struct interop_frame *frame = rig_acquire(land(0));
+    const struct sensor_packet late = sensor_packet(&sensor, (uint32_t)_i);
+    land(END | PACKET(DATA_PACKETS - 1) | PACKET(_i));
+    land(~PACKET(1));
+    soft_nic_take(&late);
+    ck_assert_int_eq(interop_roce_receiver_release(receiver, frame, &error), -ESTALE);
 }
 
 START_TEST(the_psn_shows_an_overwrite_from_before_the_first_look)
@@ -236,6 +248,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, nor_does_a_packet_that_came_after_its_end, 1, DATA_PACKETS);
     tcase_add_test(tests, nor_does_a_sender_that_stopped_in_its_second_frame);
     tcase_add_loop_test(tests, the_psn_shows_an_overwrite_that_no_canary_does, 0, 2);
+    tcase_add_loop_test(tests, a_late_packet_does_not_talk_the_psn_out_of_it, DATA_PACKETS / 2,
+                        DATA_PACKETS - 1);
     tcase_add_test(tests, the_psn_shows_an_overwrite_from_before_the_first_look);
     tcase_add_test(tests, a_transport_that_has_failed_vouches_for_nothing);
     tcase_add_test(tests, an_end_that_comes_laps_late_is_no_great_loss);
