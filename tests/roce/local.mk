@@ -4,6 +4,7 @@ ROCE_UNIT_TESTS = tests/roce/test-responder tests/roce/test-receiver tests/roce/
 	tests/roce/test-stress
 check_PROGRAMS += $(ROCE_UNIT_TESTS)
 TESTS += $(ROCE_UNIT_TESTS) $(ROCE_SCRIPT_TESTS)
+# Not test-stress: its NIC writes the ring while the ring is read, as a real one does.
 THREAD_TESTS += tests/roce/test-canaries
 NATIVE_TESTS += tests/roce/test-receiver tests/roce/test-stress
 

@@ -107,6 +107,7 @@ START_TEST(nor_does_a_sender_that_stopped_in_its_second_frame)
     land(END);
     sensor.number = 0;
     land(0);
+    rig_stats_after(2);
     land(PACKET(3));
     ck_assert_uint_eq(rig_stats_after(3).waiting, 0);
     rig_pass(land(0));
