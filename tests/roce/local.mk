@@ -24,6 +24,7 @@ ROCE_SOFT_NIC = \
 
 tests_roce_test_canaries_SOURCES = tests/roce/test-canaries.c $(ROCE_SOFT_NIC)
 tests_roce_test_canaries_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_roce_test_canaries_LDFLAGS = -Wl,--wrap=memory_read
 tests_roce_test_canaries_LDADD = $(UNIT_LIBS)
 
 tests_roce_test_stress_SOURCES = tests/roce/test-stress.c $(ROCE_SOFT_NIC) $(UDP_PROTOCOL)

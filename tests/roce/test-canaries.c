@@ -1,15 +1,35 @@
 /* SPDX-License-Identifier: MIT */
 /* The receiver behind a transport that hides loss. The test plays the NIC, and writes the ring. */
 #include "base/macros.h"
+#include "memory/memory.h"
 #include "roce/soft-nic.h"
+#include "roce/wire.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 
 #define PACKET(index) (1U << (index))
 #define END PACKET(DATA_PACKETS)
 #define EVERYTHING UINT32_MAX
 
 static struct sensor sensor;
+/* It lands in the middle of the next read of metadata. */
+static const struct sensor_packet *_Atomic intruder;
+
+__typeof__(memory_read) real_read __asm__("__real_memory_read");
+__typeof__(memory_read) torn_read __asm__("__wrap_memory_read");
+
+int torn_read(const struct memory *memory, uint64_t address, void *to, uint64_t size,
+              struct interop_error *failure)
+{
+    const struct sensor_packet *packet =
+        size == METADATA_USED ? atomic_exchange(&intruder, NULL) : NULL;
+    const int status = real_read(memory, address, to, size, failure);
+    if (!packet)
+        return status;
+    soft_nic_take(packet);
+    return real_read(memory, address + size / 2, (uint8_t *)to + size / 2, size / 2, failure);
+}
 
 static void start_with(uint32_t pages, struct soft_nic_traits traits)
 {
@@ -208,6 +228,17 @@ START_TEST(a_page_with_later_metadata_was_overwritten)
     rig_pass(land(0));
 }
 
+START_TEST(so_was_one_whose_metadata_changed_as_it_was_read)
+{
+    start(2);
+    rig_pass(land(0));
+    rig_pass(land(0));
+    const struct sensor_packet end = sensor_packet(&(struct sensor){.number = 4}, DATA_PACKETS);
+    intruder = &end;
+    land(0);
+    ck_assert_uint_eq(rig_stats_after(5).waiting, 0);
+}
+
 START_TEST(a_doubled_end_is_one_frame)
 {
     start(2);
@@ -257,6 +288,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_release_sees_a_lap_that_no_completion_told_of, 0, 2);
     tcase_add_test(tests, a_release_counts_completions_that_the_thread_has_not);
     tcase_add_test(tests, a_page_with_later_metadata_was_overwritten);
+    tcase_add_test(tests, so_was_one_whose_metadata_changed_as_it_was_read);
     tcase_add_test(tests, a_doubled_end_is_one_frame);
     tcase_add_loop_test(tests, seeded_loss_never_yields_a_damaged_frame, 0, 6);
     return suite;
