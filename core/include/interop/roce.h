@@ -2,7 +2,8 @@
 /*
  * Frames over RoCE v2, in the layout of the Holoscan Sensor Bridge: a run of RDMA writes into one
  * page of a ring, then a write with immediate that carries the metadata. Nothing is sent twice and
- * nothing slows the sender, so frames can be lost; none is ever handed over damaged.
+ * nothing slows the sender, so frames can be lost. One that is found damaged is never handed over;
+ * docs/roce.md lists what each transport cannot see.
  *
  *   open, tell the sensor the endpoint, start, then: acquire a frame, read it, release it
  *
