@@ -162,8 +162,9 @@ static int open_for_device(struct ring *ring, const struct memory *memory, const
         .direction = INTEROP_CAPTURE,
         .format.size = ring->geometry.frame_size,
     };
-    int status = survey_run(memory->runtime, &request, SURVEY_NAMED_PLUGINS_ONLY | SURVEY_NO_RATES,
-                            &report, error);
+    const struct survey_limits limits = {.flags = SURVEY_NAMED_PLUGINS_ONLY | SURVEY_NO_RATES,
+                                         .excluded_rungs = ~rungs};
+    int status = survey_run_within(memory->runtime, &request, &limits, &report, error);
     if (status != 0)
         return status;
     status = report->path_count ? climb(ring, memory, report->paths[0], rungs, error)

@@ -153,15 +153,8 @@ int survey_run_within(struct interop_runtime *runtime, const struct interop_surv
     return 0;
 }
 
-int survey_run(struct interop_runtime *runtime, const struct interop_survey_request *request,
-               uint32_t flags, struct interop_report **report, struct interop_error *error)
-{
-    const struct survey_limits limits = {.flags = flags};
-    return survey_run_within(runtime, request, &limits, report, error);
-}
-
 int interop_survey(struct interop_runtime *runtime, const struct interop_survey_request *request,
                    struct interop_report **report, struct interop_error *error)
 {
-    return survey_run(runtime, request, 0, report, error);
+    return survey_run_within(runtime, request, &(struct survey_limits){0}, report, error);
 }

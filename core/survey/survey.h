@@ -21,9 +21,6 @@ struct survey_limits {
 int survey_run_within(struct interop_runtime *runtime, const struct interop_survey_request *request,
                       const struct survey_limits *limits, struct interop_report **report,
                       struct interop_error *error);
-/* The same with flags alone. */
-int survey_run(struct interop_runtime *runtime, const struct interop_survey_request *request,
-               uint32_t flags, struct interop_report **report, struct interop_error *error);
 
 struct survey {
     struct interop_runtime *runtime;
