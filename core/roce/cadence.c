@@ -2,7 +2,6 @@
 #include "roce/cadence.h"
 
 #include "base/macros.h"
-#include "roce/wire.h"
 
 static uint64_t packets_of(uint64_t frame_size, uint32_t payload)
 {
@@ -39,7 +38,20 @@ struct step cadence_step(struct cadence *cadence, const struct interop_roce_meta
     return (struct step){.frames = frames ? frames : 1, .is_break = frames == 0};
 }
 
-uint64_t cadence_frame_packets(const struct cadence *cadence, uint64_t frame_size)
+/*
+ * A NIC tells the PSN of the latest packet to land, which is behind the sender's if that one was
+ * late, so the last packets of a lap count as the lap. A PSN from before the frame's end is a
+ * restarted sender's, or a late packet's.
+ */
+bool cadence_has_come_round(const struct cadence *cadence, const struct geometry *geometry,
+                            uint32_t end_psn, struct progress progress)
 {
-    return max_u64(cadence->frame_packets, packets_of(frame_size, INTEROP_ROCE_MAX_PAYLOAD));
+    if (!progress.has_psn)
+        return progress.is_unknown;
+    const uint64_t packets = (progress.next_psn - 1 - end_psn) & INTEROP_ROCE_PSN_MASK;
+    /* While a frame's packets are not known, the fewest that there can be. */
+    const uint64_t each =
+        max_u64(cadence->frame_packets, packets_of(geometry->frame_size, INTEROP_ROCE_MAX_PAYLOAD));
+    const uint64_t lap = min_u64((geometry->pages - 1) * each, INTEROP_ROCE_PSN_MASK / 2);
+    return packets > 0 && packets + min_u64(each / 2, MOST_LATE_PACKETS) >= lap;
 }

@@ -3,7 +3,11 @@
 #ifndef CORE_ROCE_CADENCE_H
 #define CORE_ROCE_CADENCE_H
 
+#include "roce/wire.h"
+
 #include <interop/roce.h>
+
+#define MOST_LATE_PACKETS 64U
 
 /* Starts zeroed. */
 struct cadence {
@@ -18,9 +22,17 @@ struct step {
     bool is_break;   /* another sender, or an unknown number of frames: `frames` is then 1 */
 };
 
+/* What a NIC said of its progress, after a page was read. Zeroed, it adds nothing. */
+struct progress {
+    bool is_unknown; /* it failed to say, and may have written anything */
+    bool has_psn;
+    uint32_t next_psn;
+};
+
 struct step cadence_step(struct cadence *cadence, const struct interop_roce_metadata *metadata,
                          uint64_t frame_size);
-/* The packets of one frame, with its end; the fewest that there can be, while it is not known. */
-uint64_t cadence_frame_packets(const struct cadence *cadence, uint64_t frame_size);
+/* Whether the sender may be back at the page of the frame whose end had `end_psn`. */
+bool cadence_has_come_round(const struct cadence *cadence, const struct geometry *geometry,
+                            uint32_t end_psn, struct progress progress);
 
 #endif

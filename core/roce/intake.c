@@ -147,22 +147,6 @@ void interop_roce_receiver_stop(struct interop_roce_receiver *receiver)
     set_running(receiver, false);
 }
 
-static struct progress ask_for_psn(struct interop_roce_receiver *receiver)
-{
-    struct interop_error error;
-    uint32_t psn = 0;
-    if (!receiver->transport.next_psn || !receiver->uses_canaries)
-        return (struct progress){0};
-    receiver_lock_link(receiver);
-    const int status = receiver->transport.next_psn(receiver->link, &psn, &error);
-    pthread_mutex_unlock(&receiver->link_mutex);
-    return (struct progress){
-        .is_unknown = status != 0 && status != -EOPNOTSUPP,
-        .has_psn = status == 0,
-        .next_psn = psn,
-    };
-}
-
 /* A NIC goes on writing while the thread lags, so a verdict needs all that it has done so far. */
 static struct progress catch_up(struct interop_roce_receiver *receiver)
 {
@@ -171,7 +155,7 @@ static struct progress catch_up(struct interop_roce_receiver *receiver)
         return (struct progress){0};
     for (uint32_t i = 0; i < MOST_COMPLETIONS && (status == 0 || status == -EINTR); i++)
         status = pump(receiver);
-    return status == -EAGAIN ? ask_for_psn(receiver) : (struct progress){.is_unknown = true};
+    return status == -EAGAIN ? receiver_progress(receiver) : (struct progress){.is_unknown = true};
 }
 
 static int wait_for_frame(struct interop_roce_receiver *receiver, uint64_t deadline,

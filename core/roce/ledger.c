@@ -8,8 +8,6 @@
 
 #include <stdlib.h>
 
-#define MOST_LATE_PACKETS 64U
-
 static uint32_t page_count(const struct ledger *ledger)
 {
     return ledger->receiver->ring.geometry.pages;
@@ -239,26 +237,13 @@ struct page *ledger_find_held(struct ledger *ledger, const struct interop_frame 
     return page && &page->frame == frame && page->state == PAGE_HELD ? page : NULL;
 }
 
-/*
- * A NIC tells the PSN of the latest packet to land, which is behind the sender's if that one was
- * late, so the last packets of a lap count as the lap. A PSN from before the frame's end is a
- * restarted sender's, or a late packet's.
- */
-static bool has_come_round(const struct ledger *ledger, const struct page *page, uint32_t next_psn)
-{
-    const uint64_t packets = (next_psn - 1 - page->metadata.psn) & INTEROP_ROCE_PSN_MASK;
-    const uint64_t each = cadence_frame_packets(&ledger->cadence, page->frame.format.size);
-    const uint64_t lap = min_u64((page_count(ledger) - 1) * each, INTEROP_ROCE_PSN_MASK / 2);
-    return packets > 0 && packets + min_u64(each / 2, MOST_LATE_PACKETS) >= lap;
-}
-
 bool ledger_is_spoiled(const struct ledger *ledger, const struct page *page,
                        struct progress progress)
 {
     const struct interop_roce_receiver *receiver = ledger->receiver;
-    if (progress.is_unknown || ledger->turns - page->lap_mark >= lifetime(ledger))
-        return true;
-    if (progress.has_psn && has_come_round(ledger, page, progress.next_psn))
+    if (ledger->turns - page->lap_mark >= lifetime(ledger) ||
+        cadence_has_come_round(&ledger->cadence, &receiver->ring.geometry, page->metadata.psn,
+                               progress))
         return true;
     if (sees_writes(ledger))
         return receiver->transport.page_epoch(receiver->link, page->index) != page->epoch;

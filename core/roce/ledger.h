@@ -26,13 +26,6 @@ struct ledger {
     uint64_t gaps, duplicates;
 };
 
-/* What a NIC said of its progress, after a page was read. Zeroed, it adds nothing. */
-struct progress {
-    bool is_unknown; /* it failed to say, and may have written anything */
-    bool has_psn;
-    uint32_t next_psn;
-};
-
 /* Arms every page, if the receiver uses canaries. Release it after a failure too. */
 int ledger_init(struct ledger *ledger, struct interop_roce_receiver *receiver,
                 struct interop_error *error);

@@ -173,6 +173,22 @@ void receiver_lock_link(struct interop_roce_receiver *receiver)
     pthread_mutex_unlock(&receiver->turnstile);
 }
 
+struct progress receiver_progress(struct interop_roce_receiver *receiver)
+{
+    struct interop_error error;
+    uint32_t psn = 0;
+    if (!receiver->transport.next_psn || !receiver->uses_canaries)
+        return (struct progress){0};
+    receiver_lock_link(receiver);
+    const int status = receiver->transport.next_psn(receiver->link, &psn, &error);
+    pthread_mutex_unlock(&receiver->link_mutex);
+    return (struct progress){
+        .is_unknown = status != 0 && status != -EOPNOTSUPP,
+        .has_psn = status == 0,
+        .next_psn = psn,
+    };
+}
+
 void receiver_status(struct interop_roce_receiver *receiver,
                      struct interop_transport_status *status)
 {

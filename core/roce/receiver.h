@@ -4,6 +4,7 @@
 #define CORE_ROCE_RECEIVER_H
 
 #include "memory/handle.h"
+#include "roce/cadence.h"
 #include "roce/canary.h"
 #include "roce/ring.h"
 
@@ -45,6 +46,8 @@ struct interop_roce_receiver {
 int receiver_start_sensor(struct interop_roce_receiver *receiver, struct interop_error *error);
 void receiver_stop_sensor(struct interop_roce_receiver *receiver);
 
+/* Asks a NIC how far it has come, where canaries are in use. */
+struct progress receiver_progress(struct interop_roce_receiver *receiver);
 /* Takes `link_mutex`, fairly. The next two are called under it. */
 void receiver_lock_link(struct interop_roce_receiver *receiver);
 void receiver_status(struct interop_roce_receiver *receiver,

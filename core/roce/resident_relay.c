@@ -128,10 +128,13 @@ static void note_for_diagnosis(struct interop_roce_receiver *receiver, const str
 static int bring_copy(struct resident_relay *relay, struct interop_arrival *arrival,
                       bool *is_overtaken)
 {
+    const struct ring *ring = &relay->receiver->ring;
     struct ending ending;
-    int status = judge_ending(&relay->receiver->ring, arrival, &ending, &relay->failure);
+    int status = judge_ending(ring, arrival, &ending, &relay->failure);
     if (status != 0)
         return status;
+    if (ending.has_metadata)
+        cadence_step(&relay->cadence, &ending.metadata, ring->geometry.frame_size);
     if (ending.flaw == FLAW_METADATA_REPLACED) {
         *is_overtaken = true;
     } else if (ending.flaw) {
@@ -140,6 +143,9 @@ static int bring_copy(struct resident_relay *relay, struct interop_arrival *arri
     } else {
         status = publish(relay, ending.page);
         relay->posted_through[ending.page] = relay->queue->posted + 1;
+        *is_overtaken =
+            cadence_has_come_round(&relay->cadence, &ring->geometry, ending.metadata.psn,
+                                   receiver_progress(relay->receiver));
     }
     return status || *is_overtaken ? status : look_ahead(relay, is_overtaken);
 }

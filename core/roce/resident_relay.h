@@ -22,6 +22,7 @@ struct resident_relay {
     struct interop_error failure;
 
     bool gpu_is_away;
+    struct cadence cadence;
     uint32_t first, count;
     struct interop_arrival backlog[RELAY_BACKLOG];
     uint64_t posted_through[INTEROP_ROCE_MAX_PAGES]; /* the count after each page's last entry */

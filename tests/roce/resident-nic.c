@@ -46,6 +46,13 @@ static int32_t give_queue(void *handle, struct interop_native_queue *queue,
     return 0;
 }
 
+static int32_t tell_psn(void *handle, uint32_t *psn, struct interop_error *error)
+{
+    (void)error;
+    *psn = ((struct nic *)handle)->psn;
+    return 0;
+}
+
 static int32_t next(void *handle, struct interop_arrival *arrival, struct interop_error *error)
 {
     struct nic *nic = handle;
@@ -103,7 +110,7 @@ void nic_attach(struct nic *nic, struct interop_roce_receiver *receiver, enum ni
     make_queue(nic);
     receiver->link = nic;
     receiver->transport = (struct interop_transport_ops){
-        .next = next, .status = tell_status, .native_queue = give_queue};
+        .next = next, .status = tell_status, .native_queue = give_queue, .next_psn = tell_psn};
     receiver->uses_canaries = !(receiver->request.flags & INTEROP_ROCE_NO_CANARIES);
     if (route != NIC_BOUNCED)
         receiver->ring.bounce = (struct pool){0};
@@ -145,13 +152,15 @@ static void write_page(const struct nic *nic, uint64_t offset, const void *bytes
     require(status);
 }
 
-static void write_payload(const struct nic *nic, uint64_t size, uint64_t lost_packet)
+static void write_payload(const struct nic *nic, uint64_t size, struct nic_damage damage)
 {
-    const uint64_t hole = lost_packet ? (lost_packet - 1) * NIC_PACKET : size;
-    const uint64_t rest = min_u64(hole + NIC_PACKET, size);
+    const uint64_t packets = (size + NIC_PACKET - 1) / NIC_PACKET - damage.lost_tail;
+    const uint64_t end = min_u64(packets * NIC_PACKET, size);
+    const uint64_t hole = damage.lost_packet ? (damage.lost_packet - 1) * NIC_PACKET : end;
+    const uint64_t rest = min_u64(hole + NIC_PACKET, end);
     interop_pattern_fill(nic->frame, &(struct interop_span){0, size, size, 1}, nic->number + 1);
     write_page(nic, 0, nic->frame, hole);
-    write_page(nic, rest, nic->frame + rest, size - rest);
+    write_page(nic, rest, nic->frame + rest, end - rest);
 }
 
 void nic_land(struct nic *nic, struct nic_damage damage)
@@ -160,7 +169,7 @@ void nic_land(struct nic *nic, struct nic_damage damage)
     const uint64_t size = geometry->frame_size - damage.short_by;
     uint8_t bytes[METADATA_USED];
     if (!damage.has_no_payload)
-        write_payload(nic, size, damage.lost_packet);
+        write_payload(nic, size, damage);
     nic->psn += (uint32_t)((geometry->frame_size + NIC_PACKET - 1) / NIC_PACKET);
     metadata_encode(bytes, &(struct interop_roce_metadata){.psn = nic->psn & INTEROP_ROCE_PSN_MASK,
                                                            .frame_number = (uint16_t)nic->number,

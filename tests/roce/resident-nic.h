@@ -29,7 +29,8 @@ struct nic {
     struct interop_native_queue queue;
     uint32_t written; /* entries */
     uint64_t number;  /* of the next frame */
-    uint32_t psn, page;
+    _Atomic uint32_t psn;
+    uint32_t page;
     uint32_t immediate; /* of the last frame */
 
     uint32_t relayed[NIC_RELAYED_MOST];
@@ -44,6 +45,7 @@ struct nic {
 
 struct nic_damage {
     uint64_t lost_packet; /* counts from 1 */
+    uint64_t lost_tail;   /* so many of the last packets */
     uint64_t short_by;
     bool loses_end;
     bool has_no_payload;

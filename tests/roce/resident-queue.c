@@ -166,6 +166,40 @@ START_TEST(a_page_is_lost_to_frames_whose_entries_are_late)
 }
 END_TEST
 
+/* One burst takes a frame's last packets, its end, and the first packet of the next. */
+static void come_round_unseen(uint64_t lost_tail)
+{
+    send_damaged((struct nic_damage){.lost_tail = lost_tail, .loses_end = true});
+    send_damaged((struct nic_damage){.lost_packet = 1, .loses_end = true});
+}
+
+START_TEST(a_burst_does_not_hide_the_overwrite_of_a_held_page)
+{
+    request.pages = 2;
+    rig_start(_i);
+    pass_next();
+    nic_send(&nic, 1);
+    const struct interop_frame *frame = rig_acquire(1);
+    come_round_unseen(PACKETS / 2 - 1);
+    ck_assert_int_eq(interop_roce_resident_release(resident, frame, &error), -ESTALE);
+}
+END_TEST
+
+/* Before a copy, the NIC's PSN shows even the burst that leaves no mark in the ring. */
+START_TEST(a_burst_does_not_hide_an_overwrite_from_a_loop_that_lags)
+{
+    request.pages = 2;
+    rig_start(_i);
+    pass_next();
+    assert_ok(interop_roce_resident_stop(resident, &error));
+    nic_send(&nic, 1);
+    come_round_unseen(nic.route == NIC_BOUNCED ? PACKETS : PACKETS / 2 - 1);
+    assert_ok(interop_roce_resident_start(resident, &error));
+    assert_nothing_is_ready(2);
+    rig_assert_counts(1, 0, 1, 0);
+}
+END_TEST
+
 START_TEST(no_page_is_trusted_after_a_silent_lap)
 {
     rig_start(_i);
@@ -199,7 +233,8 @@ START_TEST(a_restarted_sender_is_followed)
     pass_next();
     pass_next();
     send_damaged((struct nic_damage){.loses_end = true});
-    nic.number = nic.psn = nic.page = 0;
+    nic.number = nic.page = 0;
+    nic.psn = 0;
     nic_send(&nic, 1);
     assert_nothing_is_ready(3);
     for (uint32_t i = 0; i < request.pages; i++)
@@ -361,6 +396,10 @@ void add_queue_tests(Suite *suite)
     tcase_add_loop_test(tests, a_frame_with_no_end_cannot_fill_a_later_hole, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_late_packet_cannot_fill_a_later_hole, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_page_is_lost_to_frames_whose_entries_are_late, 0, NIC_BOUNCED);
+    tcase_add_loop_test(tests, a_burst_does_not_hide_the_overwrite_of_a_held_page, 0,
+                        NIC_ROUTE_COUNT);
+    tcase_add_loop_test(tests, a_burst_does_not_hide_an_overwrite_from_a_loop_that_lags, 0,
+                        NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, no_page_is_trusted_after_a_silent_lap, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_sensor_that_counts_from_1_has_lost_nothing, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_restarted_sender_is_followed, 0, NIC_ROUTE_COUNT);

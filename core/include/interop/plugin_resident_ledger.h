@@ -7,6 +7,7 @@
 #ifndef INTEROP_PLUGIN_RESIDENT_LEDGER_H
 #define INTEROP_PLUGIN_RESIDENT_LEDGER_H
 
+#include <interop/pattern.h>
 #include <interop/plugin_resident.h>
 #include <interop/plugin_transport.h>
 #include <stdbool.h>
@@ -23,6 +24,7 @@
 #define RESIDENT_WORD 8U
 #define RESIDENT_METADATA_USED 48U
 #define RESIDENT_LEAST_PAYLOAD 64U
+#define RESIDENT_MARGIN_PACKETS 64U
 #define RESIDENT_PSN_OFFSET 4U
 #define RESIDENT_BYTES_WRITTEN_OFFSET 24U
 #define RESIDENT_FRAME_NUMBER_OFFSET 34U
@@ -87,7 +89,8 @@ struct resident_loop {
 RESIDENT_PORT struct resident_metadata resident_port_metadata(struct resident_loop *loop,
                                                               uint64_t address);
 /* These five work where packets land. A check also looks at the page's copy, if it has one. */
-RESIDENT_PORT uint64_t resident_port_opening(struct resident_loop *loop, uint32_t page);
+RESIDENT_PORT uint64_t resident_port_word(struct resident_loop *loop, uint32_t page,
+                                          uint64_t offset);
 RESIDENT_PORT void resident_port_arm(struct resident_loop *loop, uint32_t page);
 RESIDENT_PORT bool resident_port_canaries_gone(struct resident_loop *loop, uint32_t page);
 RESIDENT_PORT bool resident_port_tail_gone(struct resident_loop *loop, uint32_t page);
@@ -122,11 +125,24 @@ RESIDENT_RULE uint32_t resident_page_after(const struct resident_loop *loop, uin
     return page + 1 == loop->plan.pages ? 0 : page + 1;
 }
 
+/* A burst may take this armed page's last packets, so a canary some way before them counts too. */
+RESIDENT_RULE bool resident_may_have_passed(struct resident_loop *loop, uint32_t page)
+{
+    const struct interop_resident_plan *plan = &loop->plan;
+    const uint32_t size = (uint32_t)plan->frame_size;
+    const uint32_t margin = RESIDENT_MARGIN_PACKETS * INTEROP_ROCE_MAX_PAYLOAD;
+    const uint32_t start = size / 2 > margin ? size - margin : size / 2;
+    const uint32_t at = start - start % (uint32_t)plan->canary_spacing;
+    const uint64_t word = resident_port_word(loop, page, at);
+    return resident_port_tail_gone(loop, page) ||
+           (at > 0 && word != interop_pattern_word(plan->canary_nonce, at / RESIDENT_WORD));
+}
+
 /* Whether this armed page shows that the sender has not got past it. */
 RESIDENT_RULE bool resident_bars_the_way(struct resident_loop *loop, uint32_t page)
 {
     return !loop->tables->is_spent[page] && !loop->tables->is_blind[page] &&
-           !resident_port_tail_gone(loop, page);
+           !resident_may_have_passed(loop, page);
 }
 
 RESIDENT_RULE void resident_arm(struct resident_loop *loop, uint32_t page)
@@ -144,9 +160,9 @@ RESIDENT_RULE uint64_t resident_read_opening(struct resident_loop *loop, uint32_
 {
     const struct resident_frame last = loop->ledger.newest;
     const uint32_t before = resident_page_before(loop, page);
-    const uint64_t word = resident_port_opening(loop, page);
+    const uint64_t word = resident_port_word(loop, page, 0);
     const bool is_sure = loop->tables->is_spent[before] && last.page == before
-                             ? resident_port_opening(loop, before) == last.opening
+                             ? resident_port_word(loop, before, 0) == last.opening
                              : resident_bars_the_way(loop, before);
     return is_sure ? word : ~word;
 }
@@ -217,9 +233,9 @@ RESIDENT_RULE bool resident_shows_new_writes(struct resident_loop *loop,
     if (!loop->plan.canary_spacing)
         return false;
     const uint32_t before = resident_page_before(loop, frame.page);
-    return resident_port_opening(loop, frame.page) != frame.opening ||
+    return resident_port_word(loop, frame.page, 0) != frame.opening ||
            resident_is_ahead(loop, before) ||
-           (!loop->tables->is_spent[before] && resident_port_tail_gone(loop, before));
+           (!loop->tables->is_spent[before] && resident_may_have_passed(loop, before));
 }
 
 /* Discards the waiting frames that have expired, and then all but the newest `kept`. */
