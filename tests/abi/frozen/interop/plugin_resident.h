@@ -65,7 +65,10 @@ enum interop_entry_opcode {
 struct interop_resident_control {
     uint32_t stop;
     uint32_t heartbeat; /* keeps changing */
-    /* With INTEROP_RESIDENT_LENDS: how many frames the CPU has asked for, and has given back. */
+    /*
+     * With INTEROP_RESIDENT_LENDS: the number of the loan that the CPU asks for, and of the last
+     * that it gave back. To ask for the next without giving one back declines it.
+     */
     uint32_t wanted;
     uint32_t released;
 };

@@ -94,7 +94,7 @@ struct interop_transport_status {
     uint32_t can_wait; /* packets are queueing harmlessly, and nothing lands until next() */
     struct interop_packet_counts counts;
     char rejection[256]; /* the latest packet to be refused: what it had, and what was expected */
-    char advice[256];    /* what to do about overflows, or about silence */
+    char advice[256];    /* on overflows; else on silence; else on lost frames, or empty */
 };
 
 /*
@@ -164,6 +164,12 @@ struct interop_transport_ops {
      */
     int32_t (*native_queue)(void *receiver, struct interop_native_queue *queue,
                             struct interop_error *error);
+    /*
+     * Optional, for a transport that reports no coverage. The PSN after that of the latest packet
+     * to land, which shows an overwrite that no immediate told of. -EOPNOTSUPP if the device does
+     * not say.
+     */
+    int32_t (*next_psn)(void *receiver, uint32_t *psn, struct interop_error *error);
 };
 
 #ifdef __cplusplus
