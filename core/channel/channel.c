@@ -20,7 +20,7 @@ static int require_playout(const struct interop_channel *channel, struct interop
     return 0;
 }
 
-static int find_slot(const struct interop_channel *channel, const struct interop_frame *frame,
+static int find_slot(struct interop_channel *channel, const struct interop_frame *frame,
                      struct slot **slot, struct interop_error *error)
 {
     const uint64_t offset = pointer_address(frame) - pointer_address(channel->slots);

@@ -19,9 +19,9 @@
 _Static_assert(RESIDENT_METADATA_USED == METADATA_USED && RESIDENT_PSN_OFFSET == METADATA_PSN &&
                    RESIDENT_BYTES_WRITTEN_OFFSET == METADATA_BYTES_WRITTEN &&
                    RESIDENT_FRAME_NUMBER_OFFSET == METADATA_FRAME_NUMBER &&
-                   RESIDENT_LEAST_PAYLOAD == LEAST_PAYLOAD &&
-                   RESIDENT_MARGIN_PACKETS == MOST_LATE_PACKETS,
+                   RESIDENT_LEAST_PAYLOAD == LEAST_PAYLOAD,
                "the GPU and the CPU must read the wire alike");
+_Static_assert(RESIDENT_MARGIN_PACKETS == MOST_LATE_PACKETS, "and keep the same margin");
 
 static int take_request(struct interop_roce_resident_request *copy,
                         const struct interop_roce_resident_request *request,
