@@ -200,6 +200,40 @@ START_TEST(a_burst_does_not_hide_an_overwrite_from_a_loop_that_lags)
 }
 END_TEST
 
+/* The page before is held while the sender passes it, so it has no canaries to lose. */
+START_TEST(a_burst_does_not_hide_the_overwrite_of_the_frame_after_a_held_one)
+{
+    request.pages = 2;
+    rig_start(_i);
+    nic_send(&nic, 1);
+    const struct interop_frame *frame = rig_acquire(0);
+    send_and_wait(1);
+    send_damaged((struct nic_damage){.loses_end = true});
+    send_damaged(
+        (struct nic_damage){.lost_packet = 1, .lost_tail = PACKETS - 3, .loses_end = true});
+    ck_assert_int_eq(interop_roce_resident_release(resident, frame, &error), -ESTALE);
+    assert_nothing_is_ready(2);
+}
+END_TEST
+
+START_TEST(a_lost_first_packet_does_not_vouch_for_the_next_page)
+{
+    request.pages = 2;
+    rig_start(_i);
+    nic_send(&nic, 1);
+    const struct interop_frame *frame = rig_acquire(0);
+    nic_land(&nic, (struct nic_damage){0});
+    const uint32_t second = nic.immediate;
+    send_damaged((struct nic_damage){.lost_packet = 1, .loses_end = true});
+    send_damaged((struct nic_damage){.lost_tail = PACKETS - 1, .loses_end = true});
+    nic.immediate = second;
+    nic_complete(&nic);
+    WAIT_UNTIL(rig_stats().frames == 2);
+    ck_assert_int_eq(interop_roce_resident_release(resident, frame, &error), -ESTALE);
+    assert_nothing_is_ready(2);
+}
+END_TEST
+
 START_TEST(no_page_is_trusted_after_a_silent_lap)
 {
     rig_start(_i);
@@ -384,6 +418,56 @@ START_TEST(seeded_damage_never_passes)
 }
 END_TEST
 
+static bool is_as_sent(const struct interop_frame *frame)
+{
+    const struct interop_span all = {0, request.format.size, request.format.size, 1};
+    struct interop_comparison found;
+    assert_ok(interop_memory_compare(frame->memory, frame->address, &all, frame->sequence + 1,
+                                     &found, &error));
+    return found.bad_bytes == 0;
+}
+
+/* Each burst spares the canary halfway through a frame. */
+static struct nic_damage roll_burst(uint64_t *seed)
+{
+    const uint64_t packets = (request.format.size + NIC_PACKET - 1) / NIC_PACKET;
+    const uint64_t dice = test_random(seed);
+    const bool loses_end = dice % 3 == 0;
+    const bool has_middle = request.format.size / 2 >= NIC_PACKET;
+    return (struct nic_damage){
+        .lost_packet = has_middle && dice / 8 % 4 == 0,
+        .lost_tail = has_middle && loses_end ? dice / 64 % (packets / 2) : 0,
+        .loses_end = loses_end,
+    };
+}
+
+/* The reader holds each frame for up to a lap and more, while the NIC comes round in bursts. */
+START_TEST(seeded_bursts_never_pass_a_slow_reader)
+{
+    static const uint64_t sizes[] = {15, 2052, 4096, FRAME_SIZE};
+    const struct interop_frame *frame = NULL;
+    uint64_t seed = (uint64_t)_i + 43;
+    request.pages = 2 + (uint32_t)_i % 3;
+    request.format.size = sizes[_i / 3];
+    rig_start(NIC_NATIVE);
+    for (uint32_t i = 0; i < 3 * request.pages; i++)
+        pass_next();
+    uint64_t ended = nic.number;
+    for (uint32_t i = 0; i < 300; i++) {
+        const int status = interop_roce_resident_acquire(resident, 1, &frame, &error);
+        for (uint64_t left = test_random(&seed) % (request.pages + 3); left > 0; left--) {
+            const struct nic_damage damage = roll_burst(&seed);
+            send_damaged(damage);
+            ended += !damage.loses_end;
+            WAIT_UNTIL(SHARED_LOAD(resident->queue.shared->report.counts.entries) >= ended);
+        }
+        const bool is_whole = status == 0 && is_as_sent(frame);
+        if (status == 0 && interop_roce_resident_release(resident, frame, &error) == 0)
+            ck_assert_msg(is_whole, "damaged frame %d passed", (int)frame->sequence);
+    }
+}
+END_TEST
+
 void add_queue_tests(Suite *suite)
 {
     TCase *tests = rig_case(suite, "queue");
@@ -400,6 +484,10 @@ void add_queue_tests(Suite *suite)
                         NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_burst_does_not_hide_an_overwrite_from_a_loop_that_lags, 0,
                         NIC_ROUTE_COUNT);
+    tcase_add_loop_test(tests, a_burst_does_not_hide_the_overwrite_of_the_frame_after_a_held_one, 0,
+                        NIC_BOUNCED);
+    tcase_add_loop_test(tests, a_lost_first_packet_does_not_vouch_for_the_next_page, 0,
+                        NIC_BOUNCED);
     tcase_add_loop_test(tests, no_page_is_trusted_after_a_silent_lap, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_sensor_that_counts_from_1_has_lost_nothing, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_restarted_sender_is_followed, 0, NIC_ROUTE_COUNT);
@@ -417,7 +505,8 @@ void add_queue_tests(Suite *suite)
     tests = rig_case(suite, "racing");
 #ifndef __SANITIZE_THREAD__
     tcase_add_loop_test(tests, seeded_damage_never_passes, 0, NIC_ROUTE_COUNT);
+    tcase_add_loop_test(tests, seeded_bursts_never_pass_a_slow_reader, 0, 12);
 #else
-    (void)seeded_damage_never_passes;
+    (void)seeded_damage_never_passes, (void)seeded_bursts_never_pass_a_slow_reader;
 #endif
 }

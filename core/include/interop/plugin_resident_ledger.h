@@ -25,6 +25,7 @@
 #define RESIDENT_METADATA_USED 48U
 #define RESIDENT_LEAST_PAYLOAD 64U
 #define RESIDENT_MARGIN_PACKETS 64U
+#define RESIDENT_MARK_FACTOR UINT64_C(0x9e3779b97f4a7c15)
 #define RESIDENT_PSN_OFFSET 4U
 #define RESIDENT_BYTES_WRITTEN_OFFSET 24U
 #define RESIDENT_FRAME_NUMBER_OFFSET 34U
@@ -46,7 +47,7 @@ struct resident_metadata {
 struct resident_frame {
     uint64_t entry; /* the count of entries before its own */
     uint64_t sequence;
-    uint64_t opening; /* its first word, when it ended; something else if that is unsure */
+    uint64_t mark; /* its page's, when it ended; something else if that is unsure */
     uint32_t page;
 };
 
@@ -125,14 +126,30 @@ RESIDENT_RULE uint32_t resident_page_after(const struct resident_loop *loop, uin
     return page + 1 == loop->plan.pages ? 0 : page + 1;
 }
 
-/* A burst may take this armed page's last packets, so a canary some way before them counts too. */
-RESIDENT_RULE bool resident_may_have_passed(struct resident_loop *loop, uint32_t page)
+/* A burst may take a page's last packets, so a canary some way before them counts too. 0: none. */
+RESIDENT_RULE uint32_t resident_margin_offset(const struct interop_resident_plan *plan)
 {
-    const struct interop_resident_plan *plan = &loop->plan;
     const uint32_t size = (uint32_t)plan->frame_size;
     const uint32_t margin = RESIDENT_MARGIN_PACKETS * INTEROP_ROCE_MAX_PAYLOAD;
     const uint32_t start = size / 2 > margin ? size - margin : size / 2;
-    const uint32_t at = start - start % (uint32_t)plan->canary_spacing;
+    return start - start % (uint32_t)plan->canary_spacing;
+}
+
+/* A page that holds a frame has no canaries to lose, so three of its words stand in for them. */
+RESIDENT_RULE uint64_t resident_mark(struct resident_loop *loop, uint32_t page)
+{
+    const uint32_t at = resident_margin_offset(&loop->plan);
+    const uint64_t first = resident_port_word(loop, page, 0);
+    const uint64_t margin = resident_port_word(loop, page, at);
+    const uint64_t last = resident_port_word(loop, page, resident_tail_offset(&loop->plan));
+    return (first * RESIDENT_MARK_FACTOR + (at > 0 ? margin : 0)) * RESIDENT_MARK_FACTOR + last;
+}
+
+/* For an armed page. */
+RESIDENT_RULE bool resident_may_have_passed(struct resident_loop *loop, uint32_t page)
+{
+    const struct interop_resident_plan *plan = &loop->plan;
+    const uint32_t at = resident_margin_offset(plan);
     const uint64_t word = resident_port_word(loop, page, at);
     return resident_port_tail_gone(loop, page) ||
            (at > 0 && word != interop_pattern_word(plan->canary_nonce, at / RESIDENT_WORD));
@@ -155,16 +172,16 @@ RESIDENT_RULE void resident_arm(struct resident_loop *loop, uint32_t page)
                                    !resident_bars_the_way(loop, resident_page_before(loop, page));
 }
 
-/* A page's first word is its frame's only if the sender cannot have come round to it yet. */
-RESIDENT_RULE uint64_t resident_read_opening(struct resident_loop *loop, uint32_t page)
+/* A page's mark is its frame's only if the sender cannot have come round to it yet. */
+RESIDENT_RULE uint64_t resident_read_mark(struct resident_loop *loop, uint32_t page)
 {
     const struct resident_frame last = loop->ledger.newest;
     const uint32_t before = resident_page_before(loop, page);
-    const uint64_t word = resident_port_word(loop, page, 0);
+    const uint64_t mark = resident_mark(loop, page);
     const bool is_sure = loop->tables->is_spent[before] && last.page == before
-                             ? resident_port_word(loop, before, 0) == last.opening
+                             ? resident_mark(loop, before) == last.mark
                              : resident_bars_the_way(loop, before);
-    return is_sure ? word : ~word;
+    return is_sure ? mark : ~mark;
 }
 
 /* A packet that came after its frame's end has taken canaries from the page before this one. */
@@ -192,11 +209,24 @@ RESIDENT_RULE struct resident_frame resident_dequeue(struct resident_loop *loop)
     return frame;
 }
 
+/* Arming wipes out the signs that the sender has passed this frame, on its way to the next. */
+RESIDENT_RULE void resident_retire(struct resident_loop *loop, struct resident_frame frame)
+{
+    struct resident_ledger *ledger = &loop->ledger;
+    if (loop->plan.canary_spacing && ledger->waiting_count > 0) {
+        const struct resident_frame next = resident_oldest(loop);
+        if (next.sequence == frame.sequence + 1 && next.entry >= ledger->trusted_from &&
+            resident_mark(loop, frame.page) != frame.mark)
+            ledger->trusted_from = next.entry + 1;
+    }
+    resident_recycle(loop, frame.page);
+}
+
 RESIDENT_RULE void resident_enqueue(struct resident_loop *loop, uint32_t page)
 {
     struct resident_ledger *ledger = &loop->ledger;
     if (loop->plan.canary_spacing) {
-        ledger->newest.opening = resident_read_opening(loop, page);
+        ledger->newest.mark = resident_read_mark(loop, page);
         loop->tables->is_spent[page] = true;
     }
     ledger->newest.entry = ledger->counts.entries - 1;
@@ -224,17 +254,15 @@ RESIDENT_RULE bool resident_is_ahead(struct resident_loop *loop, uint32_t page)
            (loop->ledger.next_page + lead) % loop->plan.pages == page;
 }
 
-/*
- * Counting misses a frame whose end is lost or late. The page before, or this one's start, tells.
- */
+/* Counting misses a frame whose end is lost or late. The page before, or this one's mark, tells. */
 RESIDENT_RULE bool resident_shows_new_writes(struct resident_loop *loop,
                                              struct resident_frame frame)
 {
     if (!loop->plan.canary_spacing)
         return false;
     const uint32_t before = resident_page_before(loop, frame.page);
-    return resident_port_word(loop, frame.page, 0) != frame.opening ||
-           resident_is_ahead(loop, before) ||
+    return frame.entry < loop->ledger.trusted_from ||
+           resident_mark(loop, frame.page) != frame.mark || resident_is_ahead(loop, before) ||
            (!loop->tables->is_spent[before] && resident_may_have_passed(loop, before));
 }
 
@@ -249,7 +277,7 @@ RESIDENT_RULE void resident_discard(struct resident_loop *loop, uint32_t kept)
             ledger->counts.dropped++;
         else
             return;
-        resident_recycle(loop, resident_dequeue(loop).page);
+        resident_retire(loop, resident_dequeue(loop));
     }
 }
 

@@ -165,7 +165,7 @@ RESIDENT_RULE void resident_settle(struct resident_loop *loop, bool was_used)
     ledger->counts.dropped += !is_spoiled && !was_used;
     ledger->is_holding = false;
     ledger->busy_at_ns = resident_port_now(loop);
-    resident_recycle(loop, ledger->held.page);
+    resident_retire(loop, ledger->held);
     if (loop->plan.frame_limit && ledger->counts.delivered == ledger->last_delivery &&
         !ledger->ending)
         ledger->ending = INTEROP_RESIDENT_FRAME_LIMIT;
@@ -187,7 +187,7 @@ RESIDENT_RULE bool resident_choose(struct resident_loop *loop)
             ledger->lent++;
             return true;
         }
-        resident_recycle(loop, frame.page);
+        resident_retire(loop, frame);
     }
     return false;
 }
