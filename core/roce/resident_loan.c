@@ -5,15 +5,29 @@
 #include "base/macros.h"
 #include "roce/resident.h"
 
-/* Waits until the GPU has written `value`. -EAGAIN, with no message: it has not, and still runs. */
-static int await(struct interop_roce_resident *resident, const uint32_t *word, uint32_t value,
-                 uint32_t timeout_ms, struct interop_error *error)
+/* Nothing watches a page once the loop has ended, so a loan must wait until it runs again. */
+static bool has_lent(const struct interop_roce_resident *resident)
+{
+    const struct interop_resident_report *report = &resident->queue.shared->report;
+    return SHARED_LOAD(report->lent) == resident->ended_loans + 1 &&
+           SHARED_LOAD(report->ending) == INTEROP_RESIDENT_RUNNING;
+}
+
+static bool has_settled(const struct interop_roce_resident *resident)
+{
+    return SHARED_LOAD(resident->queue.shared->report.settled) == resident->ended_loans;
+}
+
+/* -EAGAIN, with no message: the GPU has not done it, and still runs. */
+static int await(struct interop_roce_resident *resident,
+                 bool (*is_done)(const struct interop_roce_resident *), uint32_t timeout_ms,
+                 struct interop_error *error)
 {
     const uint64_t since = clock_now_ns();
     for (;; resident_pause(since)) {
         const bool is_late = clock_now_ns() - since >= timeout_ms * NS_PER_MS;
-        const int status = SHARED_LOAD(*word) == value ? 0 : resident_look(resident, error);
-        if (SHARED_LOAD(*word) == value)
+        const int status = is_done(resident) ? 0 : resident_look(resident, error);
+        if (is_done(resident))
             return 0;
         if (status == 0)
             return error_set(error, -ESHUTDOWN, "the loop does not run");
@@ -26,9 +40,8 @@ static int borrow(struct interop_roce_resident *resident, uint32_t timeout_ms,
                   struct interop_error *error)
 {
     struct resident_shared *shared = resident->queue.shared;
-    const uint32_t wanted = resident->ended_loans + 1;
-    SHARED_STORE(shared->control.wanted, wanted);
-    const int status = await(resident, &shared->report.lent, wanted, timeout_ms, error);
+    SHARED_STORE(shared->control.wanted, resident->ended_loans + 1);
+    const int status = await(resident, has_lent, timeout_ms, error);
     if (status != 0)
         return status == -EAGAIN ? resident_explain_silence(resident, -ETIMEDOUT, error) : status;
     resident->frame = (struct interop_frame){
@@ -44,8 +57,7 @@ static int borrow(struct interop_roce_resident *resident, uint32_t timeout_ms,
 static int await_verdict(struct interop_roce_resident *resident, struct interop_error *error)
 {
     const uint32_t patience_ms = resident_patience_ms(resident);
-    const int status = await(resident, &resident->queue.shared->report.settled,
-                             resident->ended_loans, patience_ms, error);
+    const int status = await(resident, has_settled, patience_ms, error);
     if (status != -EAGAIN)
         return status;
     return error_set(error, -ETIMEDOUT, "the GPU gave no verdict on the frame within %u ms",

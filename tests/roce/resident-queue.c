@@ -342,6 +342,24 @@ START_TEST(newest_only_gives_the_newest_after_a_timeout)
 }
 END_TEST
 
+/* Nothing watches its page while the loop is stopped. */
+START_TEST(a_frame_that_was_lent_for_nobody_waits_for_the_loop)
+{
+    const struct interop_frame *frame = NULL;
+    rig_start(_i);
+    assert_nothing_is_ready(0);
+    nic_send(&nic, 1);
+    WAIT_UNTIL(SHARED_LOAD(resident->queue.shared->report.lent) == 1);
+    assert_ok(interop_roce_resident_stop(resident, &error));
+    nic_send(&nic, request.pages - 1);
+    ck_assert_int_eq(interop_roce_resident_acquire(resident, 0, &frame, &error), -ESHUTDOWN);
+    assert_ok(interop_roce_resident_start(resident, &error));
+    for (uint32_t i = 1; i < request.pages; i++)
+        rig_pass(i);
+    rig_assert_counts(request.pages - 1, 0, 1, 0);
+}
+END_TEST
+
 START_TEST(newest_only_drops_the_rest)
 {
     request.delivery = INTEROP_DELIVERY_NEWEST_ONLY;
@@ -498,6 +516,7 @@ void add_queue_tests(Suite *suite)
     tcase_add_loop_test(tests, a_frame_that_expires_after_a_timeout_is_not_lent, 0,
                         NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, newest_only_gives_the_newest_after_a_timeout, 0, NIC_ROUTE_COUNT);
+    tcase_add_loop_test(tests, a_frame_that_was_lent_for_nobody_waits_for_the_loop, 0, NIC_RELAYED);
     tcase_add_loop_test(tests, newest_only_drops_the_rest, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_page_with_newer_metadata_is_never_ready, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_queue_that_ran_full_vouches_for_nothing, 0, NIC_RELAYED);
