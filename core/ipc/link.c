@@ -78,12 +78,16 @@ static int send_question(struct link *link, struct message *request, uint32_t ti
     return link_send(link, request, timeout_ms, error);
 }
 
+bool link_awaits_copy(const struct link *link, const struct interop_key *key)
+{
+    return link->is_fetching && memcmp(&link->fetched, key, sizeof *key) == 0;
+}
+
 int link_ask(struct link *link, struct message *request, uint32_t timeout_ms, uint32_t fd_count,
              struct parcel *answer, struct interop_error *error)
 {
     const bool is_fetch = request->type == MESSAGE_FETCH;
-    const bool resumes = is_fetch && link->is_fetching &&
-                         memcmp(&link->fetched, &request->notice.key, sizeof link->fetched) == 0;
+    const bool resumes = is_fetch && link_awaits_copy(link, &request->notice.key);
     *answer = (struct parcel){0};
     link->is_fetching = false;
     int status = resumes ? 0 : send_question(link, request, timeout_ms, error);

@@ -120,6 +120,8 @@ int link_send(struct link *link, const struct message *message, uint32_t timeout
  */
 int link_ask(struct link *link, struct message *request, uint32_t timeout_ms, uint32_t fd_count,
              struct parcel *answer, struct interop_error *error);
+/* Whether a fetch of it has timed out. Any other question would drop its answer. */
+bool link_awaits_copy(const struct link *link, const struct interop_key *key);
 uint32_t link_next_id(struct link *link);
 int link_describe(struct link *link, struct interop_share_route *route,
                   struct interop_error *error);

@@ -169,7 +169,7 @@ int loan_take(struct link *link, const struct notice *notice, uint64_t size, uin
     const struct mapping *mapping = NULL;
     int status = link->loans[index] ? await_last_use(link, index, timeout_ms, error)
                                     : add_loan(link, index, error);
-    if (status == 0)
+    if (status == 0 && !link_awaits_copy(link, &notice->key))
         status = try_mapping(link, notice, timeout_ms, &mapping, error);
     if (status == 0 && !mapping)
         status = fetch(link, link->loans[index], &notice->key, size, timeout_ms, error);

@@ -435,6 +435,50 @@ START_TEST(a_copy_that_outlasts_every_timeout_still_arrives)
 }
 END_TEST
 
+/* The answers take turns: a mapping's, which loses its descriptor, and a copy's. */
+static int32_t send_no_mapping(void *context, void *connection,
+                               const struct interop_control_message *message,
+                               struct interop_error *why)
+{
+    static uint32_t answers;
+    struct interop_control_message bare = *message;
+    bare.fd_count = 0;
+    if (answers_slowly && answers++ % 2 == 0)
+        return interop_control_socket()->send(context, connection, &bare, why);
+    return send_slowly(context, connection, message, why);
+}
+
+START_TEST(a_slow_copy_arrives_where_a_mapping_has_failed)
+{
+    struct interop_control_ops slow = *interop_control_socket();
+    struct interop_buffer *buffer = NULL;
+    struct pool own;
+    slow.send = send_no_mapping;
+    rig_open(SIM_GPU, NULL);
+    must(side_publish(&near, PUBLISHER(.control = &slow), &publisher));
+    struct interop_subscriber *subscriber =
+        subscribe(INTEROP_DELIVERY_IN_ORDER, INTEROP_SHARE_PREFERRED);
+    must(pool_create(&own, &near.memory, FRAME_SIZE, 1, INTEROP_ALLOCATE_SHAREABLE, &error));
+    side_fill(&near, pool_frame(&own, 0), 1);
+    const struct interop_wrap wrap = {sizeof wrap, address_pointer(pool_frame(&own, 0)),
+                                      .tensor = frame_tensor(1), .stream = near.stream};
+    answers_slowly = true;
+    must(interop_publisher_wrap(publisher, &wrap, &buffer, &error));
+    must(interop_publisher_publish(publisher, buffer, &error));
+    interop_buffer_release(buffer);
+    int status = -ETIMEDOUT;
+    for (int tries = 0; tries < 6 && status == -ETIMEDOUT; tries++)
+        status = interop_subscriber_receive(subscriber, 0, &buffer, &error);
+    answers_slowly = false;
+    assert_ok(status);
+    expect_frame(buffer, 1);
+    interop_subscriber_destroy(subscriber);
+    interop_publisher_destroy(publisher);
+    publisher = NULL;
+    pool_destroy(&own);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("transport");
@@ -459,5 +503,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, bad_requests_name_their_cause);
     tcase_add_test(tests, one_peer_too_many_is_refused);
     tcase_add_test(tests, a_copy_that_outlasts_every_timeout_still_arrives);
+    tcase_add_test(tests, a_slow_copy_arrives_where_a_mapping_has_failed);
     return suite;
 }
