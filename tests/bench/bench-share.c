@@ -12,6 +12,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -183,6 +184,36 @@ static void take(const struct trial *trial)
 
 static const struct contestant ours = {open_sender,   prepare, publish, close_sender,
                                        open_receiver, take,    release};
+
+/* ---- The floor for a sleeper: a bare wake-up, and no frame ---- */
+
+static int wake_fd;
+
+static void skip(const struct trial *trial)
+{
+    (void)trial;
+}
+
+static void do_nothing(void)
+{
+}
+
+static uint64_t wake(void)
+{
+    const uint64_t start = clock_now_ns();
+    bench_require(eventfd_write(wake_fd, 1), NULL);
+    return start;
+}
+
+static void sleep_until_woken(const struct trial *trial)
+{
+    eventfd_t count = 0;
+    (void)trial;
+    bench_require(eventfd_read(wake_fd, &count), NULL);
+}
+
+static const struct contestant bare_wake = {
+    skip, skip, wake, do_nothing, skip, sleep_until_woken, do_nothing};
 
 /* ---- The hand-over ---- */
 
@@ -391,9 +422,10 @@ static void bench_gpu(void)
         measure(&ours, (struct trial){"cuda:0", SHARE_FRAME_BYTES, 1, true, false}, 1);
     printf("CUDA memory, 33 MB: publish until the pointer is in hand\n");
     print_rows("polling", polling, "torch.multiprocessing", torch);
-    print_rows("sleeping",
-               measure(&ours, (struct trial){"cuda:0", SHARE_FRAME_BYTES, 1, false, false}, 1),
-               "torch.multiprocessing", torch);
+    const struct trial asleep = {"cuda:0", SHARE_FRAME_BYTES, 1, false, false};
+    const struct latency sleeping = measure(&ours, asleep, HEATS);
+    print_rows("sleeping", sleeping, "torch.multiprocessing", torch);
+    print_rows("sleeping", sleeping, "a bare eventfd", measure(&bare_wake, asleep, HEATS));
     print_rows("polling, 4 KB", measure(&ours, (struct trial){"cuda:0", 4096, 1, true, false}, 1),
                "33 MB", polling);
     bench_death("cuda:0");
@@ -406,7 +438,8 @@ static void bench_gpu(void)
 int main(void)
 {
     scores = share_map(sizeof *scores);
-    if (!mkdtemp(directory))
+    wake_fd = eventfd(0, EFD_CLOEXEC);
+    if (wake_fd < 0 || !mkdtemp(directory))
         abort();
     bench_print_machine();
     if (share_has_gpu())
