@@ -14,9 +14,9 @@
 struct cached_link {
     struct cached_link *next;
     uint64_t publisher;
-    uint32_t users;        /* the threads that are importing over it, or wait to */
-    pthread_mutex_t owner; /* makes one of them the link's owner */
-    struct link *link;     /* NULL until one has connected */
+    uint32_t users;            /* the threads that are importing over it, or wait to */
+    pthread_mutex_t owner;     /* makes one of them the link's owner */
+    struct link *_Atomic link; /* NULL until one has connected */
 };
 
 struct interop_importer {
@@ -281,11 +281,6 @@ int interop_importer_import(struct interop_importer *importer, const void *bytes
     return status;
 }
 
-static int has_no_link(struct interop_error *error)
-{
-    return error_set(error, -ENOENT, "the importer has no connection");
-}
-
 int interop_importer_get_route(struct interop_importer *importer, struct interop_share_route *route,
                                struct interop_error *error)
 {
@@ -293,14 +288,15 @@ int interop_importer_get_route(struct interop_importer *importer, struct interop
         return error_set(error, -EINVAL, "the importer is NULL");
     pthread_mutex_lock(&importer->mutex);
     struct cached_link *cached = importer->links;
+    while (cached && !cached->link)
+        cached = cached->next;
     if (cached)
         cached->users++;
     pthread_mutex_unlock(&importer->mutex);
     if (!cached)
-        return has_no_link(error);
+        return error_set(error, -ENOENT, "the importer has no connection");
     pthread_mutex_lock(&cached->owner);
-    const int status =
-        cached->link ? link_describe(cached->link, route, error) : has_no_link(error);
+    const int status = link_describe(cached->link, route, error);
     pthread_mutex_unlock(&cached->owner);
     stop_using(importer, cached);
     return status;

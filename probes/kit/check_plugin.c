@@ -120,7 +120,8 @@ static char *add_file(struct setup *setup, const char *file)
 /* Returns the plugin's name, for free(). */
 static char *parse_flags(struct survey_flags *flags, int argc, char **argv)
 {
-    const char **directories = (const char **)calloc((size_t)argc, sizeof *directories);
+    static const char **directories; /* so that it is no leak if a flag ends the program */
+    directories = (const char **)calloc((size_t)argc, sizeof *directories);
     size_t count = 0;
     if (!directories)
         fail_no_memory();

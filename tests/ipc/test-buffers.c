@@ -339,7 +339,8 @@ END_TEST
 START_TEST(dlpack_tensors_are_numbered_and_may_be_empty)
 {
     uint8_t byte = 0;
-    DLManagedTensor in = {.dl_tensor = {&byte, {kDLCPU, 0}, 1, {kDLUInt, 8, 1}, (int64_t[]){0}}};
+    DLManagedTensor in = {
+        .dl_tensor = {&byte, {kDLCPU, 0}, 1, {kDLUInt, 8, 1}, .shape = (int64_t[]){0}}};
     start(memories[_i / 2]);
     struct interop_subscriber *subscriber =
         subscribe(0, _i % 2 ? INTEROP_SHARE_DISABLED : INTEROP_SHARE_REQUIRED);

@@ -495,7 +495,9 @@ static void *import_many(void *tickets)
         struct interop_share_route route = {.struct_size = sizeof route};
         must(try_import((const struct ticket *)tickets + i % 4, 0));
         const int status = interop_importer_get_route(importer, &route, &error);
-        must(status == 0 ? !route.zero_copy : status);
+        /* Another thread may have evicted the one connection, and not made its own yet. */
+        if (status != -ENOENT)
+            must(status == 0 ? !route.zero_copy : status);
     }
     return NULL;
 }

@@ -395,6 +395,8 @@ START_TEST(a_queue_that_ran_full_vouches_for_nothing)
         send_damaged((struct nic_damage){.loses_end = true});
     assert_ok(interop_roce_resident_start(resident, &error));
     assert_nothing_is_ready(NIC_RECEIVES);
+    /* The doorbell rings after the counts are reported. */
+    WAIT_UNTIL(be32toh(SHARED_LOAD(*nic.queue.receive_doorbell)) != (nic.written & 0xffff));
     pass_next();
     rig_assert_counts(1, request.pages, NIC_RECEIVES, 0);
 }

@@ -110,7 +110,7 @@ void interop_importer_destroy(struct interop_importer *importer);
 int interop_importer_import(struct interop_importer *importer, const void *bytes, size_t size,
                             uint32_t timeout_ms, struct interop_buffer **buffer,
                             struct interop_error *error);
-/* The route of the latest import, or -ENOENT. */
+/* The route of the latest import whose connection is still kept, or -ENOENT. */
 int interop_importer_get_route(struct interop_importer *importer, struct interop_share_route *route,
                                struct interop_error *error);
 
