@@ -8,6 +8,7 @@
 #include "roce/intake.h"
 #include "roce/judge.h"
 
+#include <poll.h>
 #include <sched.h>
 
 #define POLL_MS 2U
@@ -175,10 +176,11 @@ static int forward(struct resident_relay *relay)
 static void *run(void *context)
 {
     struct resident_relay *relay = context;
+    struct pollfd stop = {.fd = relay->stop.fd, .events = POLLIN};
     int status = 0;
     while (status == 0 && goes_on(relay)) {
         if (relay->queue->is_native)
-            clock_sleep_ns(POLL_MS * NS_PER_MS);
+            (void)poll(&stop, 1, HEARTBEAT_NS / NS_PER_MS);
         else if (relay->count > 0)
             status = forward(relay);
         else if ((status = pull(relay, POLL_MS)) == -ETIMEDOUT)
@@ -195,15 +197,22 @@ int resident_relay_start(struct resident_relay *relay, struct interop_error *err
 {
     atomic_store(&relay->is_stopping, false);
     atomic_store(&relay->has_failed, false);
-    return thread_start(&relay->thread, "interop-relay", run, relay, error);
+    int status = wakeup_open(&relay->stop, error);
+    if (status == 0)
+        status = thread_start(&relay->thread, "interop-relay", run, relay, error);
+    if (status != 0)
+        wakeup_close(&relay->stop);
+    return status;
 }
 
 void resident_relay_ask_to_stop(struct resident_relay *relay)
 {
     atomic_store(&relay->is_stopping, true);
+    wakeup_signal(&relay->stop);
 }
 
 void resident_relay_join(struct resident_relay *relay)
 {
     pthread_join(relay->thread, NULL);
+    wakeup_close(&relay->stop);
 }

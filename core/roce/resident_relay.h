@@ -6,6 +6,7 @@
 #ifndef CORE_ROCE_RESIDENT_RELAY_H
 #define CORE_ROCE_RESIDENT_RELAY_H
 
+#include "base/wakeup.h"
 #include "roce/resident_queue.h"
 
 #include <stdatomic.h>
@@ -18,6 +19,7 @@ struct resident_relay {
     struct resident_queue *queue;
     pthread_t thread;
     atomic_bool is_stopping;
+    struct wakeup stop;
     atomic_bool has_failed; /* then it has stopped the loop, and `failure` says why */
     struct interop_error failure;
 
