@@ -3,6 +3,7 @@
 #ifndef CORE_CHANNEL_DOORBELL_H
 #define CORE_CHANNEL_DOORBELL_H
 
+#include "base/wakeup.h"
 #include "channel/spinner.h"
 
 #include <interop/error.h>
@@ -12,7 +13,7 @@
 struct doorbell {
     atomic_bool rung;
     atomic_bool sleeping;
-    int fd;
+    struct wakeup wakeup;
     struct spinner spinner;
 };
 

@@ -7,8 +7,6 @@
 #include "base/thread.h"
 
 #include <inttypes.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 #define NO_OUTCOME 1
 /* The mutex is held for nanoseconds, and sleeping on it would cost microseconds. */
@@ -36,14 +34,12 @@ int exchange_init(struct exchange *exchange, enum interop_direction direction, s
         (struct exchange){.direction = direction, .slots = slots, .depth = depth, .engine = engine};
     pthread_mutex_init(&exchange->mutex, NULL);
     condition_init(&exchange->changed);
-    exchange->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    return exchange->fd < 0 ? error_from_errno(error, "cannot create an eventfd") : 0;
+    return wakeup_open(&exchange->readiness, error);
 }
 
 void exchange_destroy(struct exchange *exchange)
 {
-    if (exchange->fd >= 0)
-        close(exchange->fd);
+    wakeup_close(&exchange->readiness);
     pthread_cond_destroy(&exchange->changed);
     pthread_mutex_destroy(&exchange->mutex);
 }
@@ -52,14 +48,13 @@ void exchange_destroy(struct exchange *exchange)
 static void show_readiness(struct exchange *exchange)
 {
     const bool acquirable = exchange->ready.count > 0 || exchange->failure.code;
-    eventfd_t count = 0;
     if (acquirable == exchange->acquirable)
         return;
     atomic_store_explicit(&exchange->acquirable, acquirable, memory_order_relaxed);
     if (exchange->fd_in_use && acquirable)
-        eventfd_write(exchange->fd, 1);
+        wakeup_signal(&exchange->readiness);
     else if (exchange->fd_in_use)
-        eventfd_read(exchange->fd, &count);
+        wakeup_clear(&exchange->readiness);
 }
 
 static void unlock_and_wake(struct exchange *exchange)
@@ -246,10 +241,10 @@ int exchange_fd(struct exchange *exchange)
 {
     lock(exchange);
     if (!exchange->fd_in_use && exchange->acquirable)
-        eventfd_write(exchange->fd, 1);
+        wakeup_signal(&exchange->readiness);
     exchange->fd_in_use = true;
     unlock(exchange);
-    return exchange->fd;
+    return exchange->readiness.fd;
 }
 
 struct interop_channel_stats exchange_stats(struct exchange *exchange)

@@ -6,6 +6,7 @@
 #ifndef CORE_CHANNEL_EXCHANGE_H
 #define CORE_CHANNEL_EXCHANGE_H
 
+#include "base/wakeup.h"
 #include "channel/slot.h"
 
 enum fate {
@@ -19,7 +20,7 @@ struct exchange {
     struct slot *slots;
     uint32_t depth;
     struct doorbell *engine;
-    int fd;
+    struct wakeup readiness;
     struct spinner spinner;
     /* Written under the mutex, and read without it. */
     _Alignas(CACHE_LINE) atomic_bool acquirable;
