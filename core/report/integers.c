@@ -2,10 +2,12 @@
 #include "report/integers.h"
 
 #include "base/error.h"
+#include "report/json_parse.h"
 
 #include <cJSON.h>
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 static int read_member(const cJSON *object, struct json_integer *member,
                        struct interop_error *error)
@@ -24,9 +26,13 @@ static int read_member(const cJSON *object, struct json_integer *member,
     return 0;
 }
 
-int json_read_integers(const char *text, size_t length, struct json_integer *members, size_t count,
+int json_read_integers(const void *bytes, size_t size, struct json_integer *members, size_t count,
                        struct interop_error *error)
 {
+    size_t length = 0;
+    char *text = json_narrow(bytes, size, &length);
+    if (!text)
+        return error_no_memory(error);
     const char *end = text;
     cJSON *object = cJSON_ParseWithLengthOpts(text, length, &end, false);
     while (object && end < text + length && isspace((unsigned char)*end))
@@ -37,5 +43,6 @@ int json_read_integers(const char *text, size_t length, struct json_integer *mem
     for (size_t i = 0; status == 0 && i < count; i++)
         status = read_member(object, &members[i], error);
     cJSON_Delete(object);
+    free(text);
     return status;
 }

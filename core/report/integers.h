@@ -16,8 +16,8 @@ struct json_integer {
     uint64_t value; /* left alone if the member is absent */
 };
 
-/* Fails with -EINVAL, naming the member. */
-int json_read_integers(const char *text, size_t length, struct json_integer *members, size_t count,
+/* Takes UTF-8, UTF-16 or UTF-32. Fails with -EINVAL, naming the member. */
+int json_read_integers(const void *bytes, size_t size, struct json_integer *members, size_t count,
                        struct interop_error *error);
 
 #endif

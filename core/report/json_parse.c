@@ -33,8 +33,7 @@ static char *put_unit(char *end, uint32_t code, bool is_wide)
     return put_escape(put_escape(end, 0xd7c0 + (code >> 10)), 0xdc00 | (code & 0x3ff));
 }
 
-/* Returns terminated narrow text, for free(). */
-static char *narrow(const void *bytes, size_t size, size_t *length)
+char *json_narrow(const void *bytes, size_t size, size_t *length)
 {
     struct decoder source;
     decoder_start(&source, bytes, size);
@@ -113,7 +112,7 @@ int json_parse(const void *bytes, size_t size, cJSON **root, struct interop_erro
 {
     size_t length = 0;
     *root = NULL;
-    char *text = narrow(bytes, size, &length);
+    char *text = json_narrow(bytes, size, &length);
     if (!text)
         return error_no_memory(error);
     const int status = parse_text(text, length, root, error);

@@ -1,16 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* The endpoint as JSON. */
-#include "base/decoder.h"
-#include "base/error.h"
 #include "base/macros.h"
 #include "report/integers.h"
 
 #include <interop/roce.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
-
-#define BOM 0xfeffU
 
 void interop_roce_endpoint_to_json(const struct interop_roce_endpoint *endpoint,
                                    char text[INTEROP_ROCE_ENDPOINT_TEXT_SIZE])
@@ -20,28 +15,6 @@ void interop_roce_endpoint_to_json(const struct interop_roce_endpoint *endpoint,
              ", \"pages\": %u, \"port\": %u}\n",
              endpoint->qpn, endpoint->rkey, endpoint->base, endpoint->stride, endpoint->pages,
              endpoint->port);
-}
-
-/* PowerShell and Notepad save wide text. Only ASCII matters here, so the rest becomes '?'. */
-static int read_members(const char *text, size_t length, struct json_integer *members, size_t count,
-                        struct interop_error *error)
-{
-    struct decoder source;
-    decoder_start(&source, text, length);
-    if (source.unit == 1)
-        return json_read_integers(text, length, members, count, error);
-    char *narrow = malloc(length);
-    if (!narrow)
-        return error_no_memory(error);
-    size_t used = 0;
-    while (source.at < source.end) {
-        const uint32_t code = decoder_take_unit(&source);
-        if (code != BOM)
-            narrow[used++] = (char)(code < 0x80 ? code : '?');
-    }
-    const int status = json_read_integers(narrow, used, members, count, error);
-    free(narrow);
-    return status;
 }
 
 int interop_roce_endpoint_from_json(const char *text, size_t length,
@@ -56,7 +29,7 @@ int interop_roce_endpoint_from_json(const char *text, size_t length,
         {.key = "pages", .least = 1, .most = INTEROP_ROCE_MAX_PAGES},
         {.key = "port", .most = UINT16_MAX, .is_optional = true},
     };
-    const int status = read_members(text, length, members, COUNT_OF(members), error);
+    const int status = json_read_integers(text, length, members, COUNT_OF(members), error);
     if (status != 0)
         return status;
     *endpoint = (struct interop_roce_endpoint){
