@@ -191,21 +191,23 @@ static bool have_plugins(const struct search *search, const char *const *ids)
 }
 
 /* An id that names no plugin is a mistake, and it takes every plugin to list the valid ones. */
-static bool is_wanted(const struct survey *survey, const char *plugin)
+static bool wants_every_plugin(const struct survey *survey)
 {
-    const char *const *devices = survey->request.devices;
-    const char *const *memories = survey->request.memories;
-    return !(survey->limits.flags & SURVEY_NAMED_PLUGINS_ONLY) || names_plugin(devices, plugin) ||
-           names_plugin(memories, plugin) || !have_plugins(&survey->search, devices) ||
-           !have_plugins(&survey->search, memories);
+    return !(survey->limits.flags & SURVEY_NAMED_PLUGINS_ONLY) ||
+           !have_plugins(&survey->search, survey->request.devices) ||
+           !have_plugins(&survey->search, survey->request.memories);
+}
+
+static bool is_named(const struct survey *survey, const char *plugin)
+{
+    return names_plugin(survey->request.devices, plugin) ||
+           names_plugin(survey->request.memories, plugin);
 }
 
 static int add_plugin(struct survey *survey, const struct candidate *candidate,
                       struct interop_error *error)
 {
     struct arena *arena = survey->arena;
-    if (!is_wanted(survey, candidate->name))
-        return 0;
     struct interop_plugin_report *plugin = arena_allocate(arena, sizeof *plugin);
     if (!plugin)
         return error_no_memory(error);
@@ -238,7 +240,9 @@ int survey_discover(struct survey *survey, struct interop_error *error)
         ARENA_APPEND(survey->arena, report->searched, report->searched_count,
                      arena_text(survey->arena, search->places[i]));
     ARENA_APPEND(survey->arena, report->memories, report->memory_count, &host);
+    const bool wants_all = wants_every_plugin(survey);
     for (size_t i = 0; status == 0 && i < search->candidate_count; i++)
-        status = add_plugin(survey, search->candidates[i], error);
+        if (wants_all || is_named(survey, search->candidates[i]->name))
+            status = add_plugin(survey, search->candidates[i], error);
     return status == 0 && survey->arena->failed ? error_no_memory(error) : status;
 }
