@@ -182,6 +182,16 @@ void send_frame(uint64_t sequence)
     interop_buffer_release(buffer);
 }
 
+void send_own(const struct pool *own, uint64_t sequence, void *stream)
+{
+    struct interop_buffer *buffer = NULL;
+    const struct interop_wrap wrap = {sizeof wrap, address_pointer(pool_frame(own, 0)),
+                                      .tensor = frame_tensor(sequence), .stream = stream};
+    must(interop_publisher_wrap(publisher, &wrap, &buffer, &error));
+    must(interop_publisher_publish(publisher, buffer, &error));
+    interop_buffer_release(buffer);
+}
+
 struct interop_buffer *receive_frame(struct interop_subscriber *subscriber)
 {
     struct interop_buffer *buffer = NULL;

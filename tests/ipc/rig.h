@@ -73,6 +73,8 @@ void side_fill(struct side *side, uint64_t address, uint64_t sequence);
 struct interop_buffer *write_frame(struct side *side, struct interop_publisher *owner,
                                    uint64_t sequence);
 void send_frame(uint64_t sequence);
+/* Wraps the first frame of `own` as it is, and publishes it. */
+void send_own(const struct pool *own, uint64_t sequence, void *stream);
 struct interop_buffer *receive_frame(struct interop_subscriber *subscriber);
 /* Queues a comparison, whose result side_bad_bytes() waits for. Returns what reading did. */
 int side_check(struct side *side, struct interop_buffer *buffer);

@@ -409,7 +409,6 @@ END_TEST
 START_TEST(only_the_zero_copy_route_learns_the_handle_of_wrapped_memory)
 {
     static const uint8_t blank[INTEROP_SHARE_HANDLE_SIZE];
-    struct interop_buffer *buffer = NULL;
     struct pool own;
     control = *interop_control_socket();
     control.send = send_and_spy;
@@ -419,11 +418,7 @@ START_TEST(only_the_zero_copy_route_learns_the_handle_of_wrapped_memory)
         subscribe(0, _i ? INTEROP_SHARE_DISABLED : INTEROP_SHARE_REQUIRED);
     must(pool_create(&own, &near.memory, FRAME_SIZE, 1, 0, &error));
     side_fill(&near, pool_frame(&own, 0), 1);
-    const struct interop_wrap wrap = {sizeof wrap, address_pointer(pool_frame(&own, 0)),
-                                      .tensor = frame_tensor(1), .stream = near.stream};
-    must(interop_publisher_wrap(publisher, &wrap, &buffer, &error));
-    must(interop_publisher_publish(publisher, buffer, &error));
-    interop_buffer_release(buffer);
+    send_own(&own, 1, near.stream);
     const uint8_t *handle = spied_post->notices[1].notice.segment.handle;
     ck_assert_int_eq(memcmp(handle, blank, sizeof blank) == 0, _i);
     expect_frame(receive_frame(subscriber), 1);

@@ -40,16 +40,6 @@ START_TEST(a_relay_keeps_each_frames_number_and_time)
 }
 END_TEST
 
-static void publish_own(const struct pool *own)
-{
-    struct interop_buffer *buffer = NULL;
-    const struct interop_wrap wrap = {sizeof wrap, address_pointer(pool_frame(own, 0)),
-                                      .tensor = frame_tensor(0), .stream = INTEROP_NO_STREAM};
-    must(interop_publisher_wrap(publisher, &wrap, &buffer, &error));
-    must(interop_publisher_publish(publisher, buffer, &error));
-    interop_buffer_release(buffer);
-}
-
 static void expect_failure(pid_t relay, struct interop_subscriber *subscriber)
 {
     struct interop_buffer *buffer = NULL;
@@ -73,7 +63,7 @@ START_TEST(a_frame_that_is_void_once_copied_is_not_passed_on)
     must(pool_create(&own, &near.memory, FRAME_SIZE, 1, 0, &error));
     send_frame(0);
     struct interop_buffer *first = receive_frame(subscriber);
-    publish_own(&own);
+    send_own(&own, 0, INTEROP_NO_STREAM);
     clock_sleep_ns(200 * NS_PER_MS);
     interop_publisher_destroy(publisher);
     publisher = NULL;
@@ -93,7 +83,7 @@ START_TEST(a_tensor_of_another_size_is_not_passed_on_as_a_frame)
     must(side_publish(&near, PUBLISHER(.name = "in", .format.size = frame_size), &publisher));
     must(side_subscribe(&far, SUBSCRIBER(.name = "out", .wait_ms = PATIENCE_MS), &subscriber));
     must(pool_create(&own, &near.memory, FRAME_SIZE, 1, 0, &error));
-    publish_own(&own);
+    send_own(&own, 0, INTEROP_NO_STREAM);
     expect_failure(relay, subscriber);
     pool_destroy(&own);
 }

@@ -412,10 +412,21 @@ static int32_t send_slowly(void *context, void *connection,
     return interop_control_socket()->send(context, connection, message, why);
 }
 
+static struct interop_buffer *poll_for_slow_copy(struct interop_subscriber *subscriber,
+                                                 int most_tries)
+{
+    struct interop_buffer *buffer = NULL;
+    int status = -ETIMEDOUT;
+    for (int tries = 0; tries < most_tries && status == -ETIMEDOUT; tries++)
+        status = interop_subscriber_receive(subscriber, 0, &buffer, &error);
+    answers_slowly = false;
+    assert_ok(status);
+    return buffer;
+}
+
 START_TEST(a_copy_that_outlasts_every_timeout_still_arrives)
 {
     struct interop_control_ops slow = *interop_control_socket();
-    struct interop_buffer *buffer = NULL;
     slow.send = send_slowly;
     rig_open("host", NULL);
     must(side_publish(&near, PUBLISHER(.control = &slow), &publisher));
@@ -423,12 +434,7 @@ START_TEST(a_copy_that_outlasts_every_timeout_still_arrives)
         subscribe(INTEROP_DELIVERY_IN_ORDER, INTEROP_SHARE_DISABLED);
     answers_slowly = true;
     send_frame(1);
-    int status = -ETIMEDOUT;
-    for (int tries = 0; tries < 20 && status == -ETIMEDOUT; tries++)
-        status = interop_subscriber_receive(subscriber, 0, &buffer, &error);
-    answers_slowly = false;
-    assert_ok(status);
-    expect_frame(buffer, 1);
+    expect_frame(poll_for_slow_copy(subscriber, 20), 1);
     send_frame(2);
     expect_frame(receive_frame(subscriber), 2);
     interop_subscriber_destroy(subscriber);
@@ -451,7 +457,6 @@ static int32_t send_no_mapping(void *context, void *connection,
 START_TEST(a_slow_copy_arrives_where_a_mapping_has_failed)
 {
     struct interop_control_ops slow = *interop_control_socket();
-    struct interop_buffer *buffer = NULL;
     struct pool own;
     slow.send = send_no_mapping;
     rig_open(SIM_GPU, NULL);
@@ -460,18 +465,9 @@ START_TEST(a_slow_copy_arrives_where_a_mapping_has_failed)
         subscribe(INTEROP_DELIVERY_IN_ORDER, INTEROP_SHARE_PREFERRED);
     must(pool_create(&own, &near.memory, FRAME_SIZE, 1, INTEROP_ALLOCATE_SHAREABLE, &error));
     side_fill(&near, pool_frame(&own, 0), 1);
-    const struct interop_wrap wrap = {sizeof wrap, address_pointer(pool_frame(&own, 0)),
-                                      .tensor = frame_tensor(1), .stream = near.stream};
     answers_slowly = true;
-    must(interop_publisher_wrap(publisher, &wrap, &buffer, &error));
-    must(interop_publisher_publish(publisher, buffer, &error));
-    interop_buffer_release(buffer);
-    int status = -ETIMEDOUT;
-    for (int tries = 0; tries < 6 && status == -ETIMEDOUT; tries++)
-        status = interop_subscriber_receive(subscriber, 0, &buffer, &error);
-    answers_slowly = false;
-    assert_ok(status);
-    expect_frame(buffer, 1);
+    send_own(&own, 1, near.stream);
+    expect_frame(poll_for_slow_copy(subscriber, 6), 1);
     interop_subscriber_destroy(subscriber);
     interop_publisher_destroy(publisher);
     publisher = NULL;

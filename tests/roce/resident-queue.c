@@ -438,15 +438,6 @@ START_TEST(seeded_damage_never_passes)
 }
 END_TEST
 
-static bool is_as_sent(const struct interop_frame *frame)
-{
-    const struct interop_span all = {0, request.format.size, request.format.size, 1};
-    struct interop_comparison found;
-    assert_ok(interop_memory_compare(frame->memory, frame->address, &all, frame->sequence + 1,
-                                     &found, &error));
-    return found.bad_bytes == 0;
-}
-
 /* Each burst spares the canary halfway through a frame. */
 static struct nic_damage roll_burst(uint64_t *seed)
 {
@@ -481,7 +472,7 @@ START_TEST(seeded_bursts_never_pass_a_slow_reader)
             ended += !damage.loses_end;
             WAIT_UNTIL(SHARED_LOAD(resident->queue.shared->report.counts.entries) >= ended);
         }
-        const bool is_whole = status == 0 && is_as_sent(frame);
+        const bool is_whole = status == 0 && rig_bad_bytes(frame, frame->sequence) == 0;
         if (status == 0 && interop_roce_resident_release(resident, frame, &error) == 0)
             ck_assert_msg(is_whole, "damaged frame %d passed", (int)frame->sequence);
     }

@@ -115,16 +115,22 @@ void rig_assert_counts(uint64_t delivered, uint64_t incomplete, uint64_t overwri
     ck_assert_uint_eq(stats.frames, frames);
 }
 
-const struct interop_frame *rig_acquire(uint64_t number)
+uint64_t rig_bad_bytes(const struct interop_frame *frame, uint64_t number)
 {
     const struct interop_span all = {0, request.format.size, request.format.size, 1};
-    const struct interop_frame *frame = NULL;
     struct interop_comparison found;
-    assert_ok(interop_roce_resident_acquire(resident, PATIENCE_MS, &frame, &error));
     assert_ok(
         interop_memory_compare(frame->memory, frame->address, &all, number + 1, &found, &error));
-    ck_assert_msg(found.bad_bytes == 0, "expected frame %d, and got %d with %d other bytes",
-                  (int)number, (int)frame->sequence, (int)found.bad_bytes);
+    return found.bad_bytes;
+}
+
+const struct interop_frame *rig_acquire(uint64_t number)
+{
+    const struct interop_frame *frame = NULL;
+    assert_ok(interop_roce_resident_acquire(resident, PATIENCE_MS, &frame, &error));
+    const uint64_t bad_bytes = rig_bad_bytes(frame, number);
+    ck_assert_msg(bad_bytes == 0, "expected frame %d, and got %d with %d other bytes", (int)number,
+                  (int)frame->sequence, (int)bad_bytes);
     return frame;
 }
 

@@ -39,6 +39,7 @@ void rig_send(struct interop_roce_sender *sender, uint64_t number);
 struct interop_roce_stats rig_stats(void);
 void rig_assert_counts(uint64_t delivered, uint64_t incomplete, uint64_t overwritten,
                        uint64_t dropped);
+uint64_t rig_bad_bytes(const struct interop_frame *frame, uint64_t number);
 /* The next frame must be this one, byte for byte. */
 const struct interop_frame *rig_acquire(uint64_t number);
 void rig_pass(uint64_t number); /* acquires and releases */
