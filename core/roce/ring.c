@@ -58,6 +58,7 @@ static int allocate_pages(struct ring *ring, const struct memory *memory,
         .dmabuf_fd = -1,
         .address = start,
         .length = ring_size(ring),
+        .flags = INTEROP_REGION_ORDERED,
         .host = memory_is_host(ring_landing(ring)->memory) ? address_pointer(start) : NULL,
     };
     if (ring->rung != INTEROP_RUNG_RDMA_DMABUF)
@@ -77,6 +78,7 @@ static int prove_dma(const struct ring *ring, const char *device, struct interop
         .rung = ring->rung,
         .depth = pieces.slot_count,
         .format.size = pieces.frame_size,
+        .region_flags = ring->region.flags,
     };
     struct route route;
     struct interop_verdict verdict = {0};

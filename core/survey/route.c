@@ -135,6 +135,7 @@ static int pin_slot(struct route *route, const struct pool *pool, uint32_t index
         .own_memory = memory->plugin == route->plugin ? memory->handle : NULL,
         .read = read_region,
         .write = write_region,
+        .flags = route->request.region_flags,
     };
     int status = 0;
     if (route->request.rung == INTEROP_RUNG_RDMA_DMABUF)

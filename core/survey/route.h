@@ -52,6 +52,7 @@ struct route_request {
     uint32_t depth;
     struct interop_format format;
     struct stage_observer observer;
+    uint32_t region_flags; /* INTEROP_REGION_*, for every pin */
 };
 
 struct route_slot {

@@ -16,7 +16,7 @@
 #define RKEY 0xfedcba98U
 
 struct wire_packet {
-    uint8_t bytes[PACKET_MOST_HEADER + INTEROP_ROCE_METADATA_SIZE + PACKET_MOST_TRAILER];
+    uint8_t bytes[PACKET_MOST_HEADER + STRIDE + PACKET_MOST_TRAILER];
     size_t size;
 };
 
@@ -128,6 +128,33 @@ START_TEST(an_earlier_lap_does_not_fill_a_hole)
     ck_assert_uint_eq(take_range(0, 0, 2 * PACKETS + 3, 3 * PACKETS), 0);
 }
 
+/* As the sensor bridge's emulator sends it: the last data, padding and the metadata in one write.
+ */
+static struct wire_packet joined_end(uint32_t last, uint32_t length)
+{
+    uint8_t frame[STRIDE] = {0};
+    const uint32_t offset = last * PAYLOAD;
+    interop_pattern_fill(frame, &whole, 0);
+    return encode(&(struct packet){QPN, last, RKEY, {frame + offset, offset, length, true, 0}});
+}
+
+START_TEST(the_last_packet_may_join_data_and_metadata)
+{
+    const uint32_t last = (uint32_t)_i;
+    take_range(0, 0, 0, last);
+    ck_assert(!take(joined_end(last, STRIDE - last * PAYLOAD - 8)));
+    ck_assert_uint_eq(responder.counts.out_of_bounds, 1);
+    ck_assert(take(joined_end(last, STRIDE - last * PAYLOAD)));
+    ck_assert_uint_eq(arrival.epoch, 1);
+}
+
+START_TEST(a_joined_end_does_not_hide_a_loss_before_it)
+{
+    take_range(0, 0, 0, PACKETS - 3);
+    ck_assert(!take(joined_end(PACKETS - 2, STRIDE - (PACKETS - 2) * PAYLOAD)));
+    ck_assert_uint_eq(arrival.coverage, INTEROP_COVERAGE_PARTIAL);
+}
+
 START_TEST(reversed_and_doubled_data_makes_a_whole_frame)
 {
     for (uint32_t i = 2 * (PACKETS - 1); i-- > 0;)
@@ -234,6 +261,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, frames_pass_a_psn_wrap_at_any_packet, 0, 2 * PACKETS);
     tcase_add_loop_test(tests, any_one_loss_costs_just_its_frame, 0, PACKETS);
     tcase_add_test(tests, an_earlier_lap_does_not_fill_a_hole);
+    tcase_add_loop_test(tests, the_last_packet_may_join_data_and_metadata, 0, PACKETS - 1);
+    tcase_add_test(tests, a_joined_end_does_not_hide_a_loss_before_it);
     tcase_add_test(tests, reversed_and_doubled_data_makes_a_whole_frame);
     tcase_add_loop_test(tests, a_restarted_sender_is_heard_at_once, 0, 6 * PACKETS + 6);
     tcase_add_test(tests, a_late_psn_0_after_a_wrap_is_no_restart);

@@ -147,8 +147,10 @@ void ibv_ack_async_event(struct ibv_async_event *event)
 int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *device_attr)
 {
     (void)context;
-    *device_attr = (struct ibv_device_attr){
-        .phys_port_cnt = FAKE_PORTS, .max_qp_rd_atom = 4, .max_qp_init_rd_atom = 128};
+    *device_attr = (struct ibv_device_attr){.phys_port_cnt = FAKE_PORTS,
+                                            .max_qp_wr = 128,
+                                            .max_qp_rd_atom = 4,
+                                            .max_qp_init_rd_atom = 128};
     return 0;
 }
 
@@ -202,6 +204,7 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
         .mr = {.pd = pd, .addr = addr, .length = length, .lkey = key, .rkey = ~key},
         .iova = iova,
         .access = access};
+    fake.last_access = access;
     if (fake.regions++ == 0)
         fake.first_access = access;
     return &regions[key]->mr;

@@ -3,11 +3,13 @@
 #include "verbs/fake.h"
 #include "verbs/rig.h"
 
+#include <config.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #define MOST_PAIRS 16
 #define RING 256
+#define MOST_BYTES_IN_CQE 32U
 
 struct fake_cq {
     struct ibv_cq cq;
@@ -30,6 +32,7 @@ struct fake_qp {
     struct ibv_qp qp;
     struct ibv_qp_attr path;
     struct requests sends, receives;
+    bool signals_all, scatters_to_cqe;
 };
 
 static struct fake_qp *pairs[MOST_PAIRS];
@@ -128,7 +131,8 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init
     struct fake_qp *pair = pairs[number] = fake_create(sizeof *pair);
     if (!pair)
         return NULL;
-    ck_assert(qp_init_attr->qp_type == IBV_QPT_RC && qp_init_attr->sq_sig_all);
+    pair->signals_all = qp_init_attr->sq_sig_all;
+    pair->scatters_to_cqe = fake.is_mlx5;
     pair->qp = (struct ibv_qp){.context = pd->context,
                                .pd = pd,
                                .send_cq = qp_init_attr->send_cq,
@@ -139,6 +143,26 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init
     return &pair->qp;
 }
 
+#ifdef HAVE_MLX5
+#include <infiniband/mlx5dv.h>
+
+bool mlx5dv_is_supported(struct ibv_device *device)
+{
+    return device == &fake.device && fake.is_mlx5;
+}
+
+struct ibv_qp *mlx5dv_create_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *qp_attr,
+                                struct mlx5dv_qp_init_attr *mlx5_qp_attr)
+{
+    ck_assert(qp_attr->comp_mask == IBV_QP_INIT_ATTR_PD && qp_attr->pd->context == context);
+    struct ibv_qp *qp = ibv_create_qp(qp_attr->pd, (struct ibv_qp_init_attr *)qp_attr);
+    if (qp && (mlx5_qp_attr->comp_mask & MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS) &&
+        (mlx5_qp_attr->create_flags & MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE))
+        pairs[qp->qp_num]->scatters_to_cqe = false;
+    return qp;
+}
+#endif
+
 int ibv_destroy_qp(struct ibv_qp *qp)
 {
     pairs[qp->qp_num] = NULL;
@@ -147,7 +171,13 @@ int ibv_destroy_qp(struct ibv_qp *qp)
 
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 {
-    ck_assert((attr_mask & IBV_QP_STATE) && attr->qp_state == qp->state + 1);
+    ck_assert(attr_mask & IBV_QP_STATE);
+    ck_assert(attr->qp_state == qp->state + 1 || attr->qp_state == IBV_QPS_RESET);
+    if (attr->qp_state == IBV_QPS_RTR && fake.rtr_timeouts-- > 0)
+        return ETIMEDOUT;
+    if (attr->qp_state == IBV_QPS_RTR && fake.enforces_mtu &&
+        attr->path_mtu > fake.ports[attr->port_num].link.active_mtu)
+        return EINVAL;
     ck_assert(attr->max_dest_rd_atomic <= 4 && attr->max_rd_atomic <= attr->max_dest_rd_atomic);
     qp->state = attr->qp_state;
     fake.path = pairs[qp->qp_num]->path = *attr;
@@ -177,6 +207,11 @@ static bool run_oldest(struct fake_qp *pair, struct fake_qp *other)
     if (!(fake.dropped_opcodes & 1U << opcode) && fake.next_status == IBV_WC_SUCCESS)
         memcpy(is_read ? near : far, is_read ? far : near, length);
     fake.messages[opcode]++;
+    if (length <= MOST_BYTES_IN_CQE)
+        fake.cpu_copies += is_read ? pair->scatters_to_cqe && pair->signals_all
+                                   : opcode == IBV_WR_SEND && other->scatters_to_cqe;
+    if (!pair->signals_all && !(request->wr.send_flags & IBV_SEND_SIGNALED))
+        ck_abort_msg("a request would never complete");
     finish(pair->qp.send_cq, &pair->sends, fake.next_status);
     fake.next_status = IBV_WC_SUCCESS;
     return true;
@@ -217,7 +252,9 @@ static int post_receive(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_re
 {
     struct fake_qp *pair = pairs[qp->qp_num];
     *refused = wr;
-    return enqueue(pair, &pair->receives, (struct request){{.wr_id = wr->wr_id}, *wr->sg_list});
+    return enqueue(
+        pair, &pair->receives,
+        (struct request){{.wr_id = wr->wr_id}, wr->num_sge ? *wr->sg_list : (struct ibv_sge){0}});
 }
 
 const struct ibv_context_ops fake_queue_ops = {

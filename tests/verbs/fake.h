@@ -31,13 +31,18 @@ struct fake {
     unsigned dropped_opcodes;    /* a bit for each that succeeds and moves nothing */
     enum ibv_wc_status next_status;
     bool fatal;
-    int async_fd; /* of the context opened last */
+    int rtr_timeouts;  /* so many moves to RTR time out */
+    bool enforces_mtu; /* a path MTU above the active one is refused */
+    bool is_mlx5;      /* short messages then come in the completion, unless that is turned off */
+    int async_fd;      /* of the context opened last */
 
     /* What was seen. */
     int live_objects;
     unsigned messages[IBV_WR_RDMA_READ + 1];
     struct ibv_qp_attr path;
     unsigned first_access; /* of the first region registered */
+    unsigned last_access;
+    unsigned cpu_copies; /* of messages that came in a completion */
     unsigned regions;
     uint64_t dmabuf_offset;
 };

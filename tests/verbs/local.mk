@@ -14,7 +14,8 @@ tests_verbs_libfake_la_CPPFLAGS = $(VERBS_TEST_CPPFLAGS)
 
 # Exported from the program, the fake's functions take the place of libibverbs' in the plugin.
 VERBS_FAKE_LIBS = tests/verbs/librig.la tests/verbs/libfake.la $(UNIT_LIBS)
-VERBS_TESTS = tests/verbs/test-faults tests/verbs/test-flow tests/verbs/test-ports
+VERBS_TESTS = tests/verbs/test-faults tests/verbs/test-flow tests/verbs/test-hardware \
+	tests/verbs/test-ports
 check_PROGRAMS += $(VERBS_TESTS)
 TESTS += $(VERBS_TESTS)
 tests_verbs_test_faults_CPPFLAGS = $(VERBS_TEST_CPPFLAGS)
@@ -23,6 +24,9 @@ tests_verbs_test_faults_LDADD = $(VERBS_FAKE_LIBS)
 tests_verbs_test_flow_CPPFLAGS = $(VERBS_TEST_CPPFLAGS)
 tests_verbs_test_flow_LDFLAGS = -export-dynamic
 tests_verbs_test_flow_LDADD = $(VERBS_FAKE_LIBS)
+tests_verbs_test_hardware_CPPFLAGS = $(VERBS_TEST_CPPFLAGS)
+tests_verbs_test_hardware_LDFLAGS = -export-dynamic
+tests_verbs_test_hardware_LDADD = $(VERBS_FAKE_LIBS)
 tests_verbs_test_ports_CPPFLAGS = $(VERBS_TEST_CPPFLAGS)
 tests_verbs_test_ports_LDFLAGS = -export-dynamic
 tests_verbs_test_ports_LDADD = $(VERBS_FAKE_LIBS)

@@ -19,7 +19,8 @@ START_TEST(a_dmabuf_is_registered_at_its_offset)
                                 (enum interop_direction)_i, ODD_SIZE),
                      INTEROP_RESULT_DELIVERED);
     ck_assert_uint_gt(fake.dmabuf_offset, 0);
-    ck_assert_uint_eq(fake.first_access, _i == INTEROP_PLAYOUT ? 0 : IBV_ACCESS_LOCAL_WRITE);
+    ck_assert_uint_eq(fake.first_access, IBV_ACCESS_RELAXED_ORDERING |
+                                             (_i == INTEROP_PLAYOUT ? 0 : IBV_ACCESS_LOCAL_WRITE));
 }
 END_TEST
 
@@ -28,7 +29,8 @@ START_TEST(a_peer_is_registered_by_its_address)
     ck_assert_int_eq(
         side_probe(&side, "host", INTEROP_RUNG_RDMA_PEER, (enum interop_direction)_i, ODD_SIZE),
         INTEROP_RESULT_DELIVERED);
-    ck_assert_uint_eq(fake.first_access, _i == INTEROP_PLAYOUT ? 0 : IBV_ACCESS_LOCAL_WRITE);
+    ck_assert_uint_eq(fake.first_access, IBV_ACCESS_RELAXED_ORDERING |
+                                             (_i == INTEROP_PLAYOUT ? 0 : IBV_ACCESS_LOCAL_WRITE));
 }
 END_TEST
 

@@ -177,6 +177,9 @@ struct interop_open_reply {
     char note[256];
 };
 
+/* The core reads it while the device writes, so writes must land in order: no relaxed ordering. */
+#define INTEROP_REGION_ORDERED 0x1U
+
 /* One frame's memory, as pin() receives it. It stays valid and unchanged until unpin(). */
 struct interop_region {
     uint32_t struct_size;
@@ -191,6 +194,7 @@ struct interop_region {
                     uint64_t length, struct interop_error *error);
     int32_t (*write)(const struct interop_region *region, uint64_t offset, const void *source,
                      uint64_t length, struct interop_error *error);
+    uint32_t flags; /* INTEROP_REGION_*. Since ABI 1.1. */
 };
 
 struct interop_completion {

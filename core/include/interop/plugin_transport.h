@@ -73,6 +73,8 @@ struct interop_arrival {
     /* Only with a coverage: the page that was written, and its page_epoch() as of this frame. */
     uint32_t page;
     uint32_t epoch;
+    /* Likewise, since ABI 1.1: so many of the frame's first bytes came whole, and then its end. */
+    uint32_t covered;
 };
 
 /* Totals since listen(). packets = accepted + duplicates + the five kinds of rejection. */
