@@ -111,12 +111,12 @@ bool process_has_ended(const struct process *process)
     return look_at(process).si_pid != 0;
 }
 
-static siginfo_t await_end(const struct process *process, uint32_t timeout_ms)
+bool process_await_end(const struct process *process, uint32_t timeout_ms)
 {
     const uint64_t deadline = clock_deadline(timeout_ms);
     while (!process_has_ended(process) && clock_now_ns() < deadline)
         clock_sleep_ns(CHECK_INTERVAL_NS);
-    return look_at(process);
+    return process_has_ended(process);
 }
 
 static void describe_end(const siginfo_t *state, char *how, size_t size)
@@ -136,17 +136,19 @@ void process_end(struct process *process, uint32_t grace_ms, char *how, size_t h
 {
     if (!process->pid)
         return;
-    close(process->socket);
-    const siginfo_t state = await_end(process, grace_ms);
+    shutdown(process->socket, SHUT_WR);
+    process_await_end(process, grace_ms);
+    const siginfo_t state = look_at(process);
     if (how)
         describe_end(&state, how, how_size);
     /* Until it is collected, its id cannot pass to another process. */
     if (state.si_pid >= 0) {
         kill(-process->pid, SIGKILL);
         kill(process->pid, SIGKILL);
-        await_end(process, KILL_WAIT_MS);
+        process_await_end(process, KILL_WAIT_MS);
         waitpid(process->pid, NULL, WNOHANG);
     }
+    close(process->socket);
     close(process->output);
     *process = (struct process){0};
 }

@@ -23,9 +23,12 @@ int process_start(struct process *process, const char *const *arguments,
 
 /* Whether it has ended. It is left for process_end() to collect. */
 bool process_has_ended(const struct process *process);
+/* The same, after waiting up to `timeout_ms` for it. */
+bool process_await_end(const struct process *process, uint32_t timeout_ms);
 
 /*
- * Closes the socket, allows `grace_ms` for the child to end, then kills its group. Unless `how` is
+ * Ends the child's input, allows `grace_ms` for it to end, then kills its group. The socket stays
+ * open until then, so a child that finds it hung up knows that its parent has died. Unless `how` is
  * NULL, it receives the way the child ended by itself, as in "exited with status 1", or nothing.
  */
 void process_end(struct process *process, uint32_t grace_ms, char *how, size_t how_size);

@@ -49,6 +49,18 @@ static void parallel(const struct interop_host *host, uint32_t count,
     parallel_run(plugin_of(host)->runtime->parallel, count, task, context);
 }
 
+static atomic_uint interrupted;
+
+void services_interrupt(void)
+{
+    atomic_store(&interrupted, 1);
+}
+
+static uint32_t is_interrupted(void)
+{
+    return atomic_load(&interrupted);
+}
+
 struct interop_host services_table(void)
 {
     return (struct interop_host){
@@ -60,5 +72,6 @@ struct interop_host services_table(void)
         .fill = interop_pattern_fill,
         .compare = interop_pattern_compare,
         .parallel = parallel,
+        .is_interrupted = is_interrupted,
     };
 }

@@ -7,5 +7,7 @@
 
 /* Valid only as the `host` member of a struct plugin. */
 struct interop_host services_table(void);
+/* For a worker that is about to end: tells every plugin in the process, for good. */
+void services_interrupt(void);
 
 #endif

@@ -11,6 +11,7 @@
 #include <string.h>
 
 #define UTF8_BOM "\xef\xbb\xbf"
+#define MOST_VALUES 2000000U
 #define BOM 0xfeffU
 /* The last is the end-of-file mark of DOS. */
 #define BLANKS " \t\r\n\x1a"
@@ -67,6 +68,22 @@ static bool ends_early(const char *at)
     return true;
 }
 
+/* cJSON takes about 100 bytes for a value, which a text can ask for in two. */
+static bool has_too_many_values(const char *at)
+{
+    size_t count = 0;
+    bool in_string = false;
+    for (; *at && count <= MOST_VALUES; at++) {
+        if (*at == '\\' && at[1])
+            at++;
+        else if (*at == '"')
+            in_string = !in_string;
+        else
+            count += !in_string && (*at == ',' || *at == '[' || *at == '{');
+    }
+    return count > MOST_VALUES;
+}
+
 static size_t line_of(const char *text, const char *at)
 {
     size_t line = 1;
@@ -88,6 +105,9 @@ static int parse_text(const char *text, size_t length, cJSON **root, struct inte
                          "it is not a JSON object, as `interop-probe --json` writes: it starts "
                          "with '%.20s'",
                          start);
+    if (has_too_many_values(start))
+        return error_set(error, -EFBIG, "it is over the limit of %u JSON values for a report",
+                         MOST_VALUES);
     const char *end = start;
     errno = 0;
     *root = cJSON_ParseWithOpts(start, &end, false);

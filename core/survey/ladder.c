@@ -143,7 +143,13 @@ static int probe(struct survey *survey, const struct interop_path_report *path,
     trial->format = request->format;
     trial->quick = request->quick;
     trial->measure_rate = !(survey->limits.flags & SURVEY_NO_RATES);
-    const int status = worker_run(&survey->worker, &command, NULL, &reply, error);
+    int status = worker_run(&survey->worker, &command, NULL, &reply, error);
+    /* A plugin's own deadlines go by the clock, which runs on while a container is paused. */
+    if (status == 0 && survey->worker.was_suspended && reply.fate == WORKER_ANSWERED &&
+        reply.result.outcome.verdict.error.code == -ETIMEDOUT) {
+        worker_stop(&survey->worker);
+        status = worker_run(&survey->worker, &command, NULL, &reply, error);
+    }
     if (status != 0)
         return status;
     take_reply(survey, &reply, rung);

@@ -14,8 +14,11 @@
 #include "survey/trial.h"
 
 #include <interop/survey.h>
+#include <signal.h>
 
 #define RECORD_MAGIC UINT64_C(0x31726f7265746e69)
+/* Tells a worker to unwind and end. Plugins' children inherit it blocked, so it is a rare one. */
+#define WORKER_INTERRUPT_SIGNAL (SIGRTMIN + 19)
 
 enum record_type {
     RECORD_INSPECT, /* command: load, start and list one plugin */

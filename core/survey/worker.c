@@ -16,6 +16,7 @@
 
 #define LEAST_START_TIMEOUT_MS 10000
 #define EXIT_GRACE_MS 1000
+#define SUSPENSION_MS 500
 /* A plugin's own child can hold the socket open after the worker has died. */
 #define LIFE_CHECK_MS CANCEL_CHECK_MS
 /* Each stage renews the deadline, so their number is bounded too. */
@@ -73,17 +74,36 @@ static void append_output(struct worker *worker, char *what, size_t size)
     worker->printed_length = 0;
 }
 
+static void start_step(struct worker *worker, uint64_t timeout_ms)
+{
+    worker->step_left_ns = timeout_ms * NS_PER_MS;
+    worker->step_counted_ns = clock_now_ns();
+}
+
+/*
+ * A timeout counts only the time for which this process was watching. A wait that took longer than
+ * it was asked to means that the process was suspended, and perhaps the worker with it.
+ */
+static void count_wait(struct worker *worker, uint64_t asked_ms)
+{
+    const uint64_t now_ns = clock_now_ns();
+    const uint64_t waited_ns = now_ns - worker->step_counted_ns;
+    worker->was_suspended |= waited_ns > (asked_ms + SUSPENSION_MS) * NS_PER_MS;
+    worker->step_left_ns -= min_u64(worker->step_left_ns, min_u64(waited_ns, asked_ms * NS_PER_MS));
+    worker->step_counted_ns = now_ns;
+}
+
 /* Fails with -ETIMEDOUT, -EPIPE if the worker is gone, -EBADMSG or -ECANCELED. */
-static int receive(struct worker *worker, uint64_t deadline, struct record *record)
+static int receive(struct worker *worker, struct record *record)
 {
     struct pollfd fds[] = {{worker->process.socket, POLLIN, 0},
                            {worker->process.output, POLLIN, 0}};
-    while (clock_now_ns() < deadline) {
+    const uint64_t wait_ms = min_u64(worker->runtime->timeout_ms / 8 + 1, LIFE_CHECK_MS);
+    while (worker->step_left_ns > 0) {
         if (cancel_is_wanted(&worker->cancel))
             return -ECANCELED;
-        const int wait_ms = clock_remaining_ms(deadline);
-        const int ready =
-            poll(fds, COUNT_OF(fds), wait_ms < LIFE_CHECK_MS ? wait_ms : LIFE_CHECK_MS);
+        const int ready = poll(fds, COUNT_OF(fds), (int)wait_ms);
+        count_wait(worker, wait_ms);
         if (ready > 0 && fds[1].revents && take_output(worker) == 0)
             fds[1].fd = -1;
         if (ready > 0 && fds[0].revents) {
@@ -118,9 +138,16 @@ static void abandon(struct worker *worker, int failure, const char *doing, char 
     append_output(worker, what, size);
 }
 
+static void signal_and_stop(struct worker *worker, int number)
+{
+    if (worker->process.pid && !process_has_ended(&worker->process))
+        kill(worker->process.pid, number);
+    worker_stop(worker);
+}
+
 static int give_up(struct worker *worker, struct interop_error *error)
 {
-    worker_kill(worker);
+    signal_and_stop(worker, WORKER_INTERRUPT_SIGNAL);
     return error_set(error, -ECANCELED, "the probes were cancelled");
 }
 
@@ -163,8 +190,9 @@ static int start(struct worker *worker, struct interop_error *error)
         return error_recode(error, status == -ENOMEM ? status : -ECHILD);
 
     struct record hello;
-    const uint64_t timeout_ms = max_u64(worker->runtime->timeout_ms, LEAST_START_TIMEOUT_MS);
-    status = receive(worker, clock_deadline((uint32_t)timeout_ms), &hello);
+    worker->started_ns = clock_now_ns();
+    start_step(worker, max_u64(worker->runtime->timeout_ms, LEAST_START_TIMEOUT_MS));
+    status = receive(worker, &hello);
     if (status == 0 && hello.type == RECORD_HELLO)
         return 0;
     if (status == -ECANCELED)
@@ -178,9 +206,9 @@ static int start(struct worker *worker, struct interop_error *error)
 static int await_result(struct worker *worker, uint32_t result_type,
                         const struct worker_listener *listener, struct record *record)
 {
-    uint64_t deadline = clock_deadline(worker->runtime->timeout_ms);
+    start_step(worker, worker->runtime->timeout_ms);
     for (uint32_t stages = 0;;) {
-        const int status = receive(worker, deadline, record);
+        const int status = receive(worker, record);
         if (status != 0)
             return status;
         if (record->type == RECORD_LOG) {
@@ -195,24 +223,27 @@ static int await_result(struct worker *worker, uint32_t result_type,
             return 0;
         if (record->type == RECORD_STAGE && record->stage < STAGE_COUNT) {
             worker->stage = record->stage;
-            deadline = clock_deadline(worker->runtime->timeout_ms);
-        } else if (listener && (record->type == RECORD_DEVICE || record->type == RECORD_MEMORY)) {
-            listener->entry(listener->context, record);
+            start_step(worker, worker->runtime->timeout_ms);
+        } else if (result_type == RECORD_INSPECTED &&
+                   (record->type == RECORD_DEVICE || record->type == RECORD_MEMORY)) {
+            if (listener)
+                listener->entry(listener->context, record);
         } else {
             return -EBADMSG;
         }
     }
 }
 
-static int run_once(struct worker *worker, struct record *command,
+int worker_run_once(struct worker *worker, struct record *command,
                     const struct worker_listener *listener, struct worker_reply *reply,
                     struct interop_error *error)
 {
     if (worker->process.pid && process_has_ended(&worker->process))
         worker_stop(worker);
     if (!worker->process.pid)
-        worker->guests = (struct guests){0};
-    guests_admit(&worker->guests, command);
+        worker->history.count = 0;
+    history_add(&worker->history, command);
+    worker->was_suspended = false;
     int status = worker->process.pid ? 0 : start(worker, error);
     if (status != 0)
         return status;
@@ -238,30 +269,6 @@ static int run_once(struct worker *worker, struct record *command,
     return 0;
 }
 
-/*
- * A thread that an earlier plugin left running can end the worker at any moment. So a command is
- * blamed for a crash only where its own plugins were alone.
- */
-int worker_run(struct worker *worker, struct record *command,
-               const struct worker_listener *listener, struct worker_reply *reply,
-               struct interop_error *error)
-{
-    char strangers[TEXT_LINE_SIZE];
-    char first_try[TEXT_LINE_SIZE];
-    int status = run_once(worker, command, listener, reply, error);
-    if (status != 0 || reply->fate != WORKER_CRASHED ||
-        !guests_name_strangers(&worker->guests, command, strangers, sizeof strangers))
-        return status;
-    text_format(first_try, sizeof first_try, "at a first try, in a worker that had run %s, %s",
-                strangers, reply->what);
-    if (listener)
-        listener->forget(listener->context);
-    status = run_once(worker, command, listener, reply, error);
-    if (status == 0 && reply->fate == WORKER_ANSWERED)
-        text_append(reply->what, sizeof reply->what, "; ", first_try);
-    return status;
-}
-
 void worker_stop(struct worker *worker)
 {
     process_end(&worker->process, EXIT_GRACE_MS, NULL, 0);
@@ -270,7 +277,5 @@ void worker_stop(struct worker *worker)
 
 void worker_kill(struct worker *worker)
 {
-    if (worker->process.pid && !process_has_ended(&worker->process))
-        kill(worker->process.pid, SIGKILL);
-    worker_stop(worker);
+    signal_and_stop(worker, SIGKILL);
 }

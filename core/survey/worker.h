@@ -7,7 +7,7 @@
 
 #include "base/process.h"
 #include "survey/cancel.h"
-#include "survey/guests.h"
+#include "survey/history.h"
 #include "survey/record.h"
 
 #define WORKER_PRINTED_SIZE 200
@@ -19,7 +19,11 @@ struct worker {
     const char *const *places; /* where the survey looked for plugins */
     struct cancel cancel;
     struct process process;
-    struct guests guests;
+    struct history history;
+    uint64_t started_ns;
+    uint64_t step_left_ns;    /* of the current step's timeout */
+    uint64_t step_counted_ns; /* when that was last reduced */
+    bool was_suspended;       /* this process, during the last command */
     uint32_t sequence;
     uint32_t stage;
     size_t printed_length;
@@ -45,9 +49,13 @@ struct worker_listener {
 };
 
 /*
- * Runs one command, and once more if it crashed beside other plugins. It fails only if no worker
- * can be started, or with -ECANCELED. `listener` may be NULL.
+ * Runs one command. It fails only if no worker can be started, or with -ECANCELED. `listener` may
+ * be NULL.
  */
+int worker_run_once(struct worker *worker, struct record *command,
+                    const struct worker_listener *listener, struct worker_reply *reply,
+                    struct interop_error *error);
+/* The same, but a crash beside other plugins is followed by runs that show whose fault it is. */
 int worker_run(struct worker *worker, struct record *command,
                const struct worker_listener *listener, struct worker_reply *reply,
                struct interop_error *error);

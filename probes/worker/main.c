@@ -3,15 +3,16 @@
 #include "base/process.h"
 #include "config.h"
 #include "conformance/exam.h"
+#include "interruption.h"
 #include "survey/record.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -32,13 +33,22 @@ static struct record *blank(struct record *record, enum record_type type)
     return record;
 }
 
+static bool survey_is_gone(void)
+{
+    struct pollfd socket = {.fd = PROCESS_SOCKET_FD};
+    return poll(&socket, 1, 0) == 1 && socket.revents & POLLHUP;
+}
+
+/* A probe whose survey is gone still has its device to close. */
 static void put(const struct record *record)
 {
-    while (send(PROCESS_SOCKET_FD, record, sizeof *record, MSG_NOSIGNAL) < 0)
-        if (errno != EINTR && record->type == RECORD_LOG)
+    while (send(PROCESS_SOCKET_FD, record, sizeof *record, MSG_NOSIGNAL) < 0) {
+        if (errno == EINTR)
+            continue;
+        if (record->type == RECORD_LOG || survey_is_gone())
             return;
-        else if (errno != EINTR)
-            _exit(EXIT_BROKEN);
+        _exit(EXIT_BROKEN);
+    }
 }
 
 static void put_stage(void *context, enum stage stage)
@@ -47,6 +57,7 @@ static void put_stage(void *context, enum stage stage)
     struct record record;
     if (stage == current_stage)
         return;
+    interruption_note_stage(stage);
     blank(&record, RECORD_STAGE)->stage = current_stage = stage;
     put(&record);
 }
@@ -104,7 +115,7 @@ static void serve(struct interop_runtime *runtime)
         const ssize_t length = recv(PROCESS_SOCKET_FD, &command, sizeof command, 0);
         if (length < 0 && errno == EINTR)
             continue;
-        if (length != sizeof command)
+        if (length != sizeof command || survey_is_gone())
             return;
         command_sequence = command.sequence;
         current_stage = STAGE_COUNT;
@@ -122,8 +133,7 @@ static void serve(struct interop_runtime *runtime)
 static void isolate(void)
 {
     static const struct rlimit no_core = {0, 0};
-    /* It dies with its survey. If that is gone already, the hello fails before any plugin runs. */
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    interruption_watch();
     setrlimit(RLIMIT_CORE, &no_core);
     /* Shareable memory is a file. A plugin that meets `ulimit -f` gets an error to report. */
     (void)signal(SIGXFSZ, SIG_IGN);
@@ -163,5 +173,7 @@ int main(int count, char **arguments)
     else
         (void)fprintf(stderr, "%s\n", error.message);
     interop_runtime_destroy(runtime);
+    if (survey_is_gone())
+        interruption_kill_group();
     return status == 0 ? EXIT_SUCCESS : EXIT_BROKEN;
 }

@@ -88,6 +88,12 @@ class Reader(programs.TestCase):
             self.assertIn(cause, done.stderr)
             self.assertIn(str(name), done.stderr)
 
+    def test_a_flood_of_small_values_is_refused_before_it_is_parsed(self):
+        # It is also cut short, which only the parser would notice.
+        done = programs.probe("export", "nfd", "--from=-", input='{"paths": [' + "{}," * 1_100_000)
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("limit of 2000000 JSON values", done.stderr)
+
 
 if __name__ == "__main__":
     unittest.main()

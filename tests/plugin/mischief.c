@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <interop/plugin.h>
 #include <signal.h>
 #include <stdio.h>
@@ -104,6 +105,40 @@ static int tread(void)
     return raise(SIGURG);
 }
 
+bool make_mark(void)
+{
+    const char *path = getenv("ROGUE_MARK");
+    const int fd = path ? open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600) : -1;
+    return fd >= 0 && close(fd) == 0;
+}
+
+void remove_mark(void)
+{
+    const char *path = getenv("ROGUE_MARK");
+    if (path)
+        unlink(path);
+}
+
+/* Only the first time, in whatever process. */
+static int crash_once(void)
+{
+    return make_mark() ? crash() : 0;
+}
+
+/* Starts a child that only SIGKILL ends, makes the mark, and hangs. */
+static int spawn_child(void)
+{
+    if (fork() == 0 && signal(SIGTERM, SIG_IGN) != SIG_ERR)
+        make_mark();
+    return hang();
+}
+
+/* Makes the mark, and takes a moment. */
+static int dawdle(void)
+{
+    return make_mark() ? usleep(300000) : 0;
+}
+
 static int change_directory(void)
 {
     return chdir("/");
@@ -135,6 +170,9 @@ int misbehave_in(const char *stage)
         {"scribble", scribble},
         {"trap", leave_trap},
         {"tread", tread},
+        {"once", crash_once},
+        {"spawn", spawn_child},
+        {"dawdle", dawdle},
         {"chdir", change_directory},
         {"positive", return_positive},
         {"fail", return_error},

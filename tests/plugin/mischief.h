@@ -13,6 +13,9 @@
 bool is_named(const char *name);
 /* In a file named ACT-STAGE.so, commits that act. Returns what the hook should, if it does. */
 int misbehave_in(const char *stage);
+/* The mark is the file that $ROGUE_MARK names. Returns whether it is new. */
+bool make_mark(void);
+void remove_mark(void);
 /* Fills a field with HOSTILE_TEXT, over and over, and leaves no terminator. */
 void fill_with_hostile_text(char *field, size_t size);
 

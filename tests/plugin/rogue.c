@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define FILL_FIELD(field) fill_with_hostile_text(field, sizeof(field))
 
@@ -84,10 +85,28 @@ static void unpin(void *handle, void *pinned)
     (void)pinned;
 }
 
+/* Like an input with no signal. The mark stands for the settings that it has changed. */
+static int32_t await_interruption(void)
+{
+    make_mark();
+    while (!host->is_interrupted())
+        usleep(10000);
+    return -ECANCELED;
+}
+
+static void close_card(void *handle)
+{
+    if (is_named("awaits-signal"))
+        remove_mark();
+    free(handle);
+}
+
 static int32_t transfer(void *handle, void *pinned, struct interop_error *error)
 {
     (void)pinned;
     memcpy(handle, source->host, frame_size);
+    if (is_named("awaits-signal"))
+        return await_interruption();
     return enter("transfer", error);
 }
 
@@ -120,7 +139,7 @@ static struct {
 } registrar = {.known = {.struct_size = sizeof registrar.known,
                          .list = list,
                          .open = open_card,
-                         .close = free,
+                         .close = close_card,
                          .pin = pin,
                          .unpin = unpin,
                          .transfer = transfer,

@@ -104,6 +104,14 @@ class Behaviour(PluginTest):
                 report = programs.report(*self.flags_between_good_plugins(directory))
                 self.assert_row(report, row)
 
+    def test_a_plugin_that_crashes_only_sometimes_does_not_pass_at_a_second_try(self):
+        for stage, status, result in (("list", "crashed", "-"), ("transfer", "loaded", "crashed")):
+            with self.subTest(stage):
+                directory = install(self.scratch() / f"once-{stage}.so").parent
+                marked = programs.environment(ROGUE_MARK=str(self.scratch() / "mark"))
+                report = programs.report(*self.flags_between_good_plugins(directory), env=marked)
+                self.assert_row(report, (f"once-{stage}", status, result, "only sometimes"))
+
     def test_a_missing_device_comes_with_its_plugins_failure_in_either_case(self):
         plugin = install(self.scratch() / "crash-start.so")
         done = programs.probe(f"--plugin-dir={plugin}", "--device=CRASH-START:card0")

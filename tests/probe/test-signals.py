@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: MIT
-"""However interop-probe ends, it leaves no worker and no file."""
+"""However interop-probe ends, it leaves no worker and no file, and closes its device."""
 
 import contextlib
+import json
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -70,6 +72,63 @@ class Signals(programs.TestCase):
 
     def test_killed(self):
         self.end_with(os.kill, signal.SIGKILL)
+
+
+class Rogues(programs.TestCase):
+    def start(self, name, *flags):
+        """Returns once the plugin has made its mark."""
+        directory = self.scratch()
+        self.mark, self.plugin = directory / "mark", directory / f"{name}.so"
+        shutil.copy(programs.BUILD_DIR / "tests/plugin/.libs/rogue.so", self.plugin)
+        self.plugin.chmod(0o644)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        child = subprocess.Popen(
+            [programs.program(), f"--plugin-dir={self.plugin}", programs.SMALL_FRAME, *flags],
+            env=programs.environment(ROGUE_MARK=str(self.mark)),
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+        )
+        self.addCleanup(child.communicate)
+        self.addCleanup(child.kill)
+        self.addCleanup(self.signal_plugin, signal.SIGKILL)
+        self.assertTrue(wait_for(self.mark.exists))
+        return child
+
+    def users_of_plugin(self):
+        users = []
+        for pid in live_processes():
+            with contextlib.suppress(OSError):
+                if bytes(self.plugin) in Path(f"/proc/{pid}/maps").read_bytes():
+                    users.append(pid)
+        return users
+
+    def signal_plugin(self, number):
+        for pid in self.users_of_plugin():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
+
+    def test_a_child_of_a_plugin_ends_too(self):
+        child = self.start("spawn-transfer", "--timeout=3600")
+        self.assertEqual(len(self.users_of_plugin()), 2)
+        os.killpg(child.pid, signal.SIGINT)
+        self.assertTrue(wait_for(lambda: not self.users_of_plugin()))
+
+    def test_an_interrupted_probe_closes_its_device(self):
+        for number in (signal.SIGINT, signal.SIGKILL):
+            child = self.start("awaits-signal", "--timeout=3600")
+            os.killpg(child.pid, number)
+            self.assertTrue(wait_for(lambda: not self.users_of_plugin()))
+            self.assertFalse(self.mark.exists())
+
+    def test_a_suspension_does_not_count_against_the_timeout(self):
+        child = self.start("dawdle-transfer", "--timeout=3", "--json")
+        child.send_signal(signal.SIGSTOP)
+        self.signal_plugin(signal.SIGSTOP)
+        time.sleep(3.5)
+        child.send_signal(signal.SIGCONT)
+        self.signal_plugin(signal.SIGCONT)
+        (path,) = json.loads(child.stdout.read())["paths"]
+        self.assertEqual(programs.find(path["rungs"], rung="pinned-host")["result"], "delivered")
 
 
 if __name__ == "__main__":

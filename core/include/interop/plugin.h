@@ -117,6 +117,11 @@ struct interop_host {
     /* Runs task(context, 0 .. count - 1) on the core's threads and the caller's, and waits. */
     void (*parallel)(const struct interop_host *host, uint32_t count,
                      void (*task)(void *context, uint32_t index), void *context);
+    /*
+     * Since ABI 1.1. Nonzero once the probe has been interrupted, as by Ctrl-C. A hook that waits
+     * should then fail with -ECANCELED: its device is closed if it returns within a second.
+     */
+    uint32_t (*is_interrupted)(void);
 };
 
 /* ---- Devices ---- */

@@ -83,6 +83,19 @@ class Vivid(lab.TestCase):
             self.expect(report, node, "delivered", bytes_per_second=None)
         self.assertEqual(settings(0, 1), before)
 
+    def test_settings_are_restored_after_an_interruption(self):
+        before = settings(0)
+        slow = flags("--format=1920x1080:uyvy", CABLE, INPUT)
+        with subprocess.Popen([programs.program(), *slow], stdout=subprocess.DEVNULL) as probe:
+            while probe.poll() is None and "UYVY" not in lab.shell("v4l2-ctl -d0 -V"):
+                pass
+            probe.terminate()
+        self.assertLess(probe.returncode, 0)
+        deadline = time.monotonic() + 30
+        while settings(0) != before and time.monotonic() < deadline:
+            time.sleep(0.2)
+        self.assertEqual(settings(0), before)
+
     def test_a_second_multi_planar_cable(self):
         cables = f"{CABLE},/dev/video3:/dev/video2"
         devices = ("--device=v4l2:video2", "--device=v4l2:video3")
