@@ -98,7 +98,12 @@ static enum interop_result prove_deep_pool(struct interop_runtime *runtime,
     struct route route = {0};
     struct pool pool = {0};
     const struct route_request request = {
-        trial->device, &memory, trial->direction, trial->rung, DEPTH, trial->format, {0},
+        .device = trial->device,
+        .memory = &memory,
+        .direction = trial->direction,
+        .rung = trial->rung,
+        .depth = DEPTH,
+        .format = trial->format,
     };
     if (memory_open(&memory, runtime, trial->memory, NULL) == 0 &&
         route_open(&route, &request, &verdict) == 0 &&
