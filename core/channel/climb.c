@@ -4,9 +4,9 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/macros.h"
-#include "memory/format.h"
 #include "survey/prover.h"
 #include "survey/survey.h"
+#include "video/format.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
 #ifndef CORE_CHANNEL_DOORBELL_H
 #define CORE_CHANNEL_DOORBELL_H
 
+#include "base/spinner.h"
 #include "base/wakeup.h"
-#include "channel/spinner.h"
 
 #include <interop/error.h>
 #include <stdatomic.h>

@@ -16,6 +16,5 @@ libcore_la_SOURCES += \
 	core/channel/relay.c core/channel/relay.h \
 	core/channel/sampler.c core/channel/sampler.h \
 	core/channel/slot.h \
-	core/channel/spinner.c core/channel/spinner.h \
 	core/channel/state.h \
 	core/channel/turn.c core/channel/turn.h

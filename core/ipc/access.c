@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* Read and write handles. */
+#include "base/backoff.h"
 #include "base/error.h"
 #include "base/macros.h"
-#include "base/patience.h"
 #include "ipc/stand_in.h"
 
 #include <inttypes.h>
@@ -106,9 +106,9 @@ void *interop_access_pointer(const struct interop_access *access)
 
 static int finish_default_stream(const struct memory *memory, struct interop_error *error)
 {
-    const struct patience patience = patience_of(memory->runtime->timeout_ms);
+    const struct backoff backoff = backoff_start(memory->runtime->timeout_ms);
     while (memory->queue->stream_query(memory->handle, NULL, NULL) == -EAGAIN)
-        if (!patience_lasts(&patience))
+        if (!backoff_pause(&backoff))
             return error_set(error, -ETIMEDOUT, "a copy within %s did not finish", memory->id);
     const int status = CALL_HOOK(error, memory->queue, stream_query, memory->handle, NULL);
     return status == -EAGAIN ? 0 : status;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "ipc/buffer.h"
 
+#include "base/backoff.h"
 #include "base/error.h"
-#include "base/patience.h"
 #include "ipc/stand_in.h"
 #include "ipc/tensor.h"
 
@@ -148,9 +148,9 @@ int interop_buffer_wait(struct interop_buffer *buffer, uint32_t timeout_ms,
     if (status != 0)
         return status;
     if (is_unsettled(buffer)) {
-        const struct patience patience = patience_of(timeout_ms);
+        const struct backoff backoff = backoff_start(timeout_ms);
         while (is_unsettled(buffer))
-            if (!patience_lasts(&patience))
+            if (!backoff_pause(&backoff))
                 return error_set(error, -ETIMEDOUT, "the buffer was not ready within %u ms",
                                  timeout_ms);
     }

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "ipc/link.h"
 #include "ipc/sealed.h"
-#include "memory/format.h"
+#include "video/format.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "ipc/link.h"
 
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/patience.h"
 #include "base/thread.h"
 #include "ipc/control.h"
 #include "ipc/route.h"
@@ -33,12 +33,12 @@ int link_send(struct link *link, const struct message *message, uint32_t timeout
               struct interop_error *error)
 {
     const struct parcel parcel = {.message = *message};
-    const struct patience patience = patience_of(timeout_ms);
+    const struct backoff backoff = backoff_start(timeout_ms);
     int status;
     do {
         /* If it has gone, the watcher is about to learn why. */
         status = control_send(&link->settings.control, link->connection, &parcel, NULL);
-    } while (status != 0 && !link->lost && patience_lasts(&patience));
+    } while (status != 0 && !link->lost && backoff_pause(&backoff));
     if (status == 0)
         return 0;
     if (link->lost)
@@ -111,10 +111,10 @@ int link_ask(struct link *link, struct message *request, uint32_t timeout_ms, ui
 
 static bool await_readers(struct link *link)
 {
-    const struct patience patience = patience_of(link->settings.runtime->timeout_ms);
+    const struct backoff backoff = backoff_start(link->settings.runtime->timeout_ms);
     for (uint32_t i = 0; i < link->loans_used; i++)
         while (loan_is_in_use(link, i))
-            if (!patience_lasts(&patience))
+            if (!backoff_pause(&backoff))
                 return false;
     return true;
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* Turning a lease into a buffer, by mapping or by copy, and back. */
+#include "base/backoff.h"
 #include "base/error.h"
 #include "base/macros.h"
-#include "base/patience.h"
 #include "base/text.h"
 #include "ipc/control.h"
 #include "ipc/link.h"
@@ -81,9 +81,9 @@ static int await_last_use(struct link *link, uint32_t index, uint32_t timeout_ms
         return 0;
     if (link->loans[index]->buffer.references > 0)
         return error_set(error, -EPROTO, "the publisher lent a slot that is still in hand");
-    const struct patience patience = patience_of(timeout_ms);
+    const struct backoff backoff = backoff_start(timeout_ms);
     while (loan_is_in_use(link, index))
-        if (!patience_lasts(&patience))
+        if (!backoff_pause(&backoff))
             return error_set(error, -ETIMEDOUT, "a stream is still reading the slot's last buffer");
     return 0;
 }

@@ -2,9 +2,9 @@
 /* A publisher's beginning and end. */
 #include "ipc/publisher.h"
 
+#include "base/backoff.h"
 #include "base/error.h"
 #include "base/macros.h"
-#include "base/patience.h"
 #include "base/sized.h"
 #include "base/text.h"
 #include "base/thread.h"
@@ -12,7 +12,7 @@
 #include "ipc/control.h"
 #include "ipc/ledger.h"
 #include "ipc/sealed.h"
-#include "memory/format.h"
+#include "video/format.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -21,10 +21,10 @@
 
 static bool await_streams(struct interop_publisher *publisher)
 {
-    const struct patience patience = patience_of(publisher->host.memory.runtime->timeout_ms);
+    const struct backoff backoff = backoff_start(publisher->host.memory.runtime->timeout_ms);
     for (uint32_t i = 0; i < publisher->entries_used; i++)
         while (buffer_is_busy(&publisher->entries[i].buffer))
-            if (!patience_lasts(&patience))
+            if (!backoff_pause(&backoff))
                 return false;
     return true;
 }
@@ -314,11 +314,11 @@ int interop_publisher_shutdown(struct interop_publisher *publisher, uint32_t tim
 /* Peers give up on a pending write when the connection ends. */
 static void await_lent_writes(struct interop_publisher *publisher)
 {
-    const struct patience patience = patience_of(publisher->host.memory.runtime->timeout_ms);
+    const struct backoff backoff = backoff_start(publisher->host.memory.runtime->timeout_ms);
     for (uint32_t i = 0; i < publisher->entries_used; i++) {
         const struct entry *entry = &publisher->entries[i];
         while (entry->holders && write_is_pending(entry->buffer.fence, entry->buffer.write))
-            if (!patience_lasts(&patience))
+            if (!backoff_pause(&backoff))
                 return;
     }
 }

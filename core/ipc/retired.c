@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "ipc/retired.h"
 
-#include "base/patience.h"
+#include "base/backoff.h"
 
 #include <stdlib.h>
 
@@ -61,8 +61,8 @@ void retired_sweep(struct retired *retired)
 
 void retired_drain(struct retired *retired, uint32_t timeout_ms)
 {
-    const struct patience patience = patience_of(timeout_ms);
+    const struct backoff backoff = backoff_start(timeout_ms);
     retired_sweep(retired);
-    while (retired->unfreed > 0 && patience_lasts(&patience))
+    while (retired->unfreed > 0 && backoff_pause(&backoff))
         continue;
 }

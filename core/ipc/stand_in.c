@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "ipc/stand_in.h"
 
+#include "base/backoff.h"
 #include "base/error.h"
 #include "base/macros.h"
-#include "base/patience.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,9 +19,9 @@ static int query(const struct stand_in *stand_in, struct interop_error *error)
 static int await_idle(const struct stand_in *stand_in, struct interop_error *error)
 {
     const uint32_t timeout_ms = stand_in->shared.memory.runtime->timeout_ms;
-    const struct patience patience = patience_of(timeout_ms);
+    const struct backoff backoff = backoff_start(timeout_ms);
     while (query(stand_in, NULL) == -EAGAIN)
-        if (!patience_lasts(&patience))
+        if (!backoff_pause(&backoff))
             return error_set(error, -ETIMEDOUT,
                              "the work on a promoted buffer did not finish within %u ms",
                              timeout_ms);

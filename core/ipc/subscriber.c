@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/macros.h"
-#include "base/patience.h"
 #include "base/sized.h"
 #include "ipc/bell.h"
 #include "ipc/control.h"
@@ -163,9 +163,9 @@ static int await_allowance(struct link *link, uint32_t timeout_ms, struct intero
                          "a newest-only subscriber may have %u buffers in hand; release one", most);
     if (!link_memory(link)->queue || loans_in_use(link) < most)
         return 0;
-    const struct patience patience = patience_of(timeout_ms);
+    const struct backoff backoff = backoff_start(timeout_ms);
     while (loans_in_use(link) >= most)
-        if (!patience_lasts(&patience))
+        if (!backoff_pause(&backoff))
             return error_set(error, -ETIMEDOUT, "streams are still reading all %u leases", most);
     return 0;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A link's thread: it takes the publisher's answers, and frees our streams if that has gone. */
+#include "base/backoff.h"
 #include "base/error.h"
-#include "base/patience.h"
 #include "ipc/bell.h"
 #include "ipc/control.h"
 #include "ipc/link.h"
@@ -77,12 +77,12 @@ static bool awaits_live_writer(struct link *link)
 
 static void lose(struct link *link, const struct interop_error *why)
 {
-    const struct patience patience = patience_of(link->settings.runtime->timeout_ms);
+    const struct backoff backoff = backoff_start(link->settings.runtime->timeout_ms);
     pthread_mutex_lock(&link->mutex);
     /* The fences are everyone's: one released under a live writer would spoil the others' frame. */
     for (bool in_time = true; in_time && awaits_live_writer(link);) {
         pthread_mutex_unlock(&link->mutex);
-        in_time = patience_lasts(&patience);
+        in_time = backoff_pause(&backoff);
         pthread_mutex_lock(&link->mutex);
     }
     link->farewell = *why;

@@ -1,7 +1,6 @@
-pkginclude_HEADERS += core/include/interop/format.h core/include/interop/memory.h
+pkginclude_HEADERS += core/include/interop/memory.h
 libcore_la_SOURCES += \
 	core/memory/copy.c \
-	core/memory/format.c core/memory/format.h \
 	core/memory/handle.c core/memory/handle.h \
 	core/memory/host.c core/memory/host.h \
 	core/memory/host_pattern.c core/memory/host_pattern.h \

@@ -54,6 +54,11 @@ void memory_close(struct memory *memory)
     *memory = (struct memory){0};
 }
 
+bool memory_is_same(const struct memory *a, const struct memory *b)
+{
+    return a->plugin == b->plugin && strcmp(a->id, b->id) == 0;
+}
+
 int memory_read(const struct memory *memory, uint64_t address, void *destination, uint64_t length,
                 struct interop_error *error)
 {

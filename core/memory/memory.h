@@ -31,6 +31,9 @@ static inline bool memory_is_host(const struct memory *memory)
     return !memory->plugin;
 }
 
+/* Whether an address in one means the same in the other. */
+bool memory_is_same(const struct memory *a, const struct memory *b);
+
 /* The provider's hooks, with a stand-in for each optional one that it lacks. */
 int memory_read(const struct memory *memory, uint64_t address, void *destination, uint64_t length,
                 struct interop_error *error);

@@ -33,7 +33,7 @@ void pool_destroy(struct pool *pool)
 {
     if (pool->locked_by)
         memory_unlock_host(pool->locked_by, address_pointer(pool->address));
-    if (pool->memory)
+    if (pool->memory && !pool->is_mapping)
         pool->memory->ops->release(pool->memory->handle, pool->allocation);
     *pool = (struct pool){0};
 }

@@ -19,6 +19,7 @@ struct pool {
     uint64_t frame_size;
     uint64_t slot_stride;
     uint32_t slot_count;
+    bool is_mapping; /* of another process's pool: read-only, with no `allocation` */
 };
 
 /* `flags` are INTEROP_ALLOCATE_*. The memory must outlive the pool. */

@@ -7,8 +7,11 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "plugin/plugin.h"
+#include "video/side_data.h"
+#include "video/test_card.h"
 
 #include <interop/verify.h>
+#include <interop/video.h>
 
 static const struct plugin *plugin_of(const struct interop_host *host)
 {
@@ -73,5 +76,9 @@ struct interop_host services_table(void)
         .compare = interop_pattern_compare,
         .parallel = parallel,
         .is_interrupted = is_interrupted,
+        .add_side_data = side_data_add,
+        .get_side_data = side_data_get,
+        .parse_video = interop_video_parse,
+        .draw_test_card = test_card_draw,
     };
 }

@@ -5,10 +5,10 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "base/text.h"
-#include "memory/format.h"
 #include "report/advertise.h"
 #include "report/timestamp.h"
 #include "survey/result.h"
+#include "video/format.h"
 
 #include <string.h>
 

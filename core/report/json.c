@@ -47,6 +47,11 @@ struct json_node json_add_array(struct json_node parent, const char *key)
     return add(parent, key, cJSON_CreateArray());
 }
 
+void json_add_raw(struct json_node parent, const char *key, const char *json)
+{
+    add(parent, key, cJSON_CreateRaw(json));
+}
+
 void json_add_null(struct json_node parent, const char *key)
 {
     add(parent, key, cJSON_CreateNull());

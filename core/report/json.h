@@ -34,6 +34,8 @@ struct json_node json_add_array(struct json_node parent, const char *key);
 void json_add_null(struct json_node parent, const char *key);
 void json_add_bool(struct json_node parent, const char *key, bool value);
 void json_add_number(struct json_node parent, const char *key, double value);
+/* `json` is a whole value already. */
+void json_add_raw(struct json_node parent, const char *key, const char *json);
 
 /* These write null for an empty or zero value. */
 void json_add_text(struct json_node parent, const char *key, const char *text);

@@ -5,9 +5,9 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "base/sized.h"
-#include "memory/format.h"
 #include "roce/intake.h"
 #include "roce/transport.h"
+#include "video/format.h"
 
 #include <poll.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "base/macros.h"
-#include "memory/format.h"
 #include "survey/advice.h"
+#include "video/format.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "base/text.h"
-#include "memory/format.h"
+#include "video/format.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -6,9 +6,9 @@
 #include "base/file.h"
 #include "base/macros.h"
 #include "base/sized.h"
-#include "memory/format.h"
 #include "survey/explain.h"
 #include "survey/result.h"
+#include "video/format.h"
 
 #include <string.h>
 #include <sys/utsname.h>

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/macros.h"
-#include "memory/format.h"
 #include "memory/pool.h"
 #include "support/unit.h"
+#include "video/format.h"
 
 #include <errno.h>
 
@@ -47,8 +47,7 @@ static const struct {
     {"-2x2:uyvy", -EINVAL, "WIDTHxHEIGHT:NAME"},
     {"1920x1080:h264", -EINVAL, "'h264'; valid: uyvy, yuyv, v210"},
     {"0x1080:uyvy", -EINVAL, "at least 1"},
-    {"1921x1080:uyvy", -EINVAL, "even width"},
-    {"1920x1081:nv12", -EINVAL, "even height"},
+    {"1921x1080:v210", -EINVAL, "even width"},
     {"16384x16385:bgra", -EFBIG, "1 GiB"},
     {"4294967298x2:uyvy", -EFBIG, "1 GiB"},
     {"99999999999999999999999x2:uyvy", -EFBIG, "1 GiB"},

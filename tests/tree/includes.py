@@ -8,8 +8,10 @@ from dataclasses import dataclass
 LAYERS = [
     "base",
     "verify",
+    "video",
     "plugin",
     "memory",
+    "frame",
     "topology",
     "survey",
     "conformance",
@@ -18,6 +20,7 @@ LAYERS = [
     "ipc",
     "stream",
     "roce",
+    "io",
 ]
 PUBLIC = "core/include/interop/"
 PLUGIN_FACING = re.compile(PUBLIC + r"(plugin[\w-]*|pattern)\.h")

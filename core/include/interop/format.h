@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Frame formats. Every function is pure. */
+/* A frame's layout, in short; <interop/video.h> describes it fully. Every function is pure. */
 #ifndef INTEROP_FORMAT_H
 #define INTEROP_FORMAT_H
 
@@ -22,7 +22,7 @@ int interop_format_init(struct interop_format *format, enum interop_pixel_format
 /* A frame of plain bytes. */
 int interop_format_init_size(struct interop_format *format, uint64_t size,
                              struct interop_error *error);
-/* Reads "3840x2160:v210", in either case. */
+/* Reads what interop_video_parse() reads, and keeps the layout. */
 int interop_format_parse(struct interop_format *format, const char *text,
                          struct interop_error *error);
 

@@ -11,6 +11,8 @@
 #include <interop/error.h>
 #include <interop/export.h>
 #include <interop/format.h>
+#include <interop/frame.h>
+#include <interop/io.h>
 #include <interop/memory.h>
 #include <interop/pattern.h>
 #include <interop/report.h>
@@ -23,5 +25,6 @@
 #include <interop/tensor.h>
 #include <interop/topology.h>
 #include <interop/verify.h>
+#include <interop/video.h>
 
 #endif

@@ -27,14 +27,43 @@ enum interop_delivery {
     INTEROP_DELIVERY_NEWEST_ONLY = 1,
 };
 
-/* One frame in some memory. The library owns it, and may add members at its end. */
+/* How well a frame was checked, weakest first. */
+enum interop_frame_evidence {
+    INTEROP_FRAME_EVIDENCE_NONE = 0,
+    INTEROP_FRAME_EVIDENCE_SAMPLED = 1,     /* part of it was compared */
+    INTEROP_FRAME_EVIDENCE_OVERWRITTEN = 2, /* data came, which does not show that it is right */
+    INTEROP_FRAME_EVIDENCE_READBACK = 3,    /* all of it matched the device's own copy */
+    INTEROP_FRAME_EVIDENCE_CHECKSUM = 4,    /* all of it matched a CRC-32 from its origin */
+};
+
+#define INTEROP_FRAME_PACED 0x1U   /* a signal or a sensor clocks its source, which may repeat */
+#define INTEROP_FRAME_HAS_CRC 0x2U /* `crc` is set */
+#define INTEROP_FRAME_BLANK 0x4U   /* these two are set only by a source that is asked to look */
+#define INTEROP_FRAME_FROZEN 0x8U
+/* A device may overwrite it while it is held. Ask interop_frame_check() after reading it. */
+#define INTEROP_FRAME_VOLATILE 0x10U
+
+#define INTEROP_NO_TIME UINT64_MAX
+#define INTEROP_NO_SEQUENCE UINT64_MAX
+
+/*
+ * One frame in some memory, with a reference count: see <interop/frame.h>. The library owns it, and
+ * may add members at its end.
+ */
 struct interop_frame {
     struct interop_memory *memory;
     uint64_t address;
-    void *host; /* the same bytes for the CPU, or NULL */
-    struct interop_format format;
-    uint64_t sequence;     /* counts from 0; a gap is a frame that was lost */
-    uint64_t timestamp_ns; /* CLOCK_MONOTONIC */
+    void *host;                   /* the same bytes for the CPU, or NULL */
+    struct interop_format format; /* the layout of `video`, in short */
+    uint64_t sequence;            /* counts from 0; a gap is a frame that was lost */
+    uint64_t timestamp_ns;        /* CLOCK_MONOTONIC, when it was captured or made */
+    struct interop_video video;
+    uint64_t presentation_ns; /* on its source's own time line, or INTEROP_NO_TIME */
+    struct interop_timecode timecode;
+    uint32_t flags;    /* INTEROP_FRAME_* */
+    uint32_t crc;      /* zlib's, of the payload without row padding */
+    uint32_t evidence; /* enum interop_frame_evidence: that of the weakest of its hops */
+    uint32_t hops;     /* between devices or hosts, so far */
 };
 
 /* A NULL id is "host"; an unknown one fails with -ENODEV. Release with interop_memory_close(). */

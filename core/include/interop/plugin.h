@@ -23,7 +23,7 @@ extern "C" {
 #endif
 
 #define INTEROP_ABI_MAJOR 1
-#define INTEROP_ABI_MINOR 0
+#define INTEROP_ABI_MINOR 1
 
 /* Every allocation is aligned to a GPU page, as peer DMA demands. */
 #define INTEROP_ALIGNMENT 65536U
@@ -56,11 +56,22 @@ enum interop_pixel_format {
     INTEROP_PIXEL_BGRA = 7,
     INTEROP_PIXEL_RAW10 = 8, /* packed: 4 pixels in 5 bytes */
     INTEROP_PIXEL_RAW12 = 9, /* packed: 2 pixels in 3 bytes */
+    /* Since ABI 1.1. Samples of more than 8 bits are little-endian. */
+    INTEROP_PIXEL_YUV420P = 10,
+    INTEROP_PIXEL_YUV422P = 11,
+    INTEROP_PIXEL_YUV422P10 = 12, /* in the low bits of 16 */
+    INTEROP_PIXEL_RGBA = 13,
+    INTEROP_PIXEL_BGR24 = 14,
+    INTEROP_PIXEL_GRAY8 = 15,
+    INTEROP_PIXEL_GRAY16 = 16,
+    INTEROP_PIXEL_BAYER8 = 17,
+    INTEROP_PIXEL_BAYER16 = 18,
 };
 
 /*
  * A frame's layout. Planes follow one another with the same stride, so NV12 has height * 3 / 2
- * rows. The payload is the first row_bytes of each row; with rows 0, it is all of size.
+ * rows. The payload is the first row_bytes of each row; with rows 0, it is all of size. Planes
+ * whose rows differ in length have rows 0, and the first plane's row_bytes and stride.
  */
 struct interop_format {
     uint32_t pixel_format; /* enum interop_pixel_format */
@@ -71,6 +82,132 @@ struct interop_format {
     uint32_t stride;
     uint64_t size;
 };
+
+/* ---- What a frame shows (ABI 1.1). In each of these, 0 is unknown. ---- */
+
+#define INTEROP_MAX_PLANES 4
+
+struct interop_plane {
+    uint64_t offset;
+    uint32_t stride;
+    uint32_t row_bytes; /* the payload of each row; the rest of the stride is padding */
+    uint32_t rows;
+    uint32_t reserved;
+};
+
+struct interop_fraction {
+    uint32_t numerator;
+    uint32_t denominator;
+};
+
+/* An interlaced frame holds both fields, row by row in turn. */
+enum interop_scan {
+    INTEROP_SCAN_UNKNOWN = 0,
+    INTEROP_SCAN_PROGRESSIVE = 1,
+    INTEROP_SCAN_TFF = 2, /* top field first */
+    INTEROP_SCAN_BFF = 3,
+};
+
+/* The colours of the first two pixels of the first two rows. */
+enum interop_bayer {
+    INTEROP_BAYER_UNKNOWN = 0,
+    INTEROP_BAYER_RGGB = 1,
+    INTEROP_BAYER_BGGR = 2,
+    INTEROP_BAYER_GRBG = 3,
+    INTEROP_BAYER_GBRG = 4,
+};
+
+enum interop_range {
+    INTEROP_RANGE_UNKNOWN = 0,
+    INTEROP_RANGE_LIMITED = 1,
+    INTEROP_RANGE_FULL = 2,
+};
+
+/* ITU-T H.273 code points, with 0 for its "unspecified". RGB needs no matrix, and has 0. */
+struct interop_colorimetry {
+    uint8_t primaries;
+    uint8_t transfer;
+    uint8_t matrix;
+    uint8_t range; /* enum interop_range */
+};
+
+/* What stays the same from frame to frame. */
+struct interop_video {
+    uint32_t pixel_format; /* enum interop_pixel_format */
+    uint32_t width;
+    uint32_t height;
+    uint32_t plane_count; /* 0 for plain bytes, whose payload is all of size */
+    uint64_t size;
+    struct interop_plane planes[INTEROP_MAX_PLANES];
+    struct interop_fraction rate;   /* frames a second, never fields */
+    struct interop_fraction aspect; /* of one pixel: its width over its height */
+    uint32_t scan;                  /* enum interop_scan */
+    uint32_t bayer;                 /* enum interop_bayer */
+    struct interop_colorimetry colorimetry;
+    uint32_t reserved[7];
+};
+
+#define INTEROP_TIMECODE_VALID 0x1U
+#define INTEROP_TIMECODE_DROP_FRAME 0x2U
+
+struct interop_timecode {
+    uint8_t hours;
+    uint8_t minutes;
+    uint8_t seconds;
+    uint8_t frames; /* whole frames at the video's rate, so up to 59 at 60 fps */
+    uint32_t flags; /* INTEROP_TIMECODE_* */
+};
+
+/* ---- Side data (ABI 1.1): typed bytes that belong to one frame, in host memory ---- */
+
+/* For one frame. Each item counts as its size and about 50 bytes more. */
+#define INTEROP_MAX_SIDE_DATA_SIZE (UINT32_C(1) << 20)
+#define INTEROP_MAX_SIDE_DATA_ITEMS 256U
+#define INTEROP_MAX_SIDE_DATA_NAME 31U
+
+/* A type that is not listed here is passed on unchanged. */
+enum interop_side_data_type {
+    INTEROP_SIDE_DATA_NAMED = 1,     /* the application's own, told apart by its name */
+    INTEROP_SIDE_DATA_AUDIO = 2,     /* struct interop_audio, then the samples */
+    INTEROP_SIDE_DATA_ANCILLARY = 3, /* struct interop_ancillary, then the user data words */
+};
+
+enum interop_sample_format {
+    INTEROP_SAMPLE_S16 = 1,
+    INTEROP_SAMPLE_S32 = 2, /* SDI's 24 bits are the high ones */
+    INTEROP_SAMPLE_F32 = 3,
+};
+
+#define INTEROP_MAX_AUDIO_CHANNELS 64U
+
+/* The sound that starts with the frame. Channels are interleaved. */
+struct interop_audio {
+    uint32_t sample_format; /* enum interop_sample_format */
+    uint32_t sample_rate;
+    uint32_t channels;
+    uint32_t samples; /* of each channel */
+};
+
+/* One SMPTE 291 packet. Its words are the low 8 bits, without parity. */
+struct interop_ancillary {
+    uint16_t line; /* 0: any */
+    uint16_t horizontal_offset;
+    uint8_t did;
+    uint8_t sdid;
+    uint8_t count;
+    uint8_t is_chroma; /* it lies in the chroma stream */
+};
+
+/* It points into the frame. `data` is aligned to 8 bytes. */
+struct interop_side_item {
+    uint32_t type; /* enum interop_side_data_type */
+    uint32_t size;
+    const char *name; /* empty unless the type is INTEROP_SIDE_DATA_NAMED */
+    const void *data;
+};
+
+/* One frame's items. */
+struct interop_side_data;
 
 /* `count` runs of `length` bytes. The first starts at `offset`, each next one `stride` later. */
 struct interop_span {
@@ -117,11 +254,25 @@ struct interop_host {
     /* Runs task(context, 0 .. count - 1) on the core's threads and the caller's, and waits. */
     void (*parallel)(const struct interop_host *host, uint32_t count,
                      void (*task)(void *context, uint32_t index), void *context);
+
+    /* Since ABI 1.1. */
+
     /*
-     * Since ABI 1.1. Nonzero once the probe has been interrupted, as by Ctrl-C. A hook that waits
+     * Nonzero once the probe has been interrupted, as by Ctrl-C. A hook that waits
      * should then fail with -ECANCELED: its device is closed if it returns within a second.
      */
     uint32_t (*is_interrupted)(void);
+    /* Adds an item, and gives its bytes to fill. -EMSGSIZE past a limit. `name` may be NULL. */
+    int32_t (*add_side_data)(struct interop_side_data *side_data, uint32_t type, const char *name,
+                             uint64_t size, void **data, struct interop_error *error);
+    /* Returns -ENOENT past the last item. */
+    int32_t (*get_side_data)(const struct interop_side_data *side_data, uint32_t index,
+                             struct interop_side_item *item);
+    /* Reads a format as users write it: "1080p59.94:v210". */
+    int32_t (*parse_video)(struct interop_video *video, const char *text,
+                           struct interop_error *error);
+    /* Frame `number` of the source `testcard`, in memory that the CPU can reach. */
+    void (*draw_test_card)(void *frame, const struct interop_video *video, uint64_t number);
 };
 
 /* ---- Devices ---- */
@@ -166,6 +317,8 @@ struct interop_open_request {
     uint32_t timeout_ms; /* the deadline for each wait in the hooks of this handle */
     const char *name;    /* as list() gave it */
     struct interop_format format;
+    /* Since ABI 1.1: `format` again, with what was stated of its rate, scan and colours. */
+    struct interop_video video;
 };
 
 #define INTEROP_HOOK_TRANSFER 0x1U
@@ -180,6 +333,11 @@ struct interop_open_reply {
     /* Arrives as requested. Change it to what the device will really use, and say why in note. */
     struct interop_format format;
     char note[256];
+    /*
+     * Since ABI 1.1. Arrives as requested. Set the rate, aspect, scan, Bayer order and colorimetry
+     * that the device knows. The layout is taken from `format`.
+     */
+    struct interop_video video;
 };
 
 /* The core reads it while the device writes, so writes must land in order: no relaxed ordering. */
@@ -202,11 +360,34 @@ struct interop_region {
     uint32_t flags; /* INTEROP_REGION_*. Since ABI 1.1. */
 };
 
+#define INTEROP_COMPLETION_COUNTER 0x1U
+#define INTEROP_COMPLETION_CRC 0x2U
+
 struct interop_completion {
     uint32_t struct_size;
     int32_t status; /* 0, or a negative errno if this one frame failed */
     void *pin;
     uint64_t timestamp_ns; /* CLOCK_MONOTONIC, or 0 for the core to take it */
+
+    /* Since ABI 1.1. */
+    uint32_t flags; /* INTEROP_COMPLETION_*: which of the next two are set */
+    /* zlib's CRC-32 of the payload as the device itself has it, made without the pinned region. */
+    uint32_t crc;
+    /* The device's own count of frames since start(). It counts those that it had to drop too. */
+    uint64_t counter;
+    struct interop_timecode timecode;
+    struct interop_side_data *side_data; /* capture: arrives empty, for host->add_side_data() */
+};
+
+/* A frame for playout (ABI 1.1). All of it stays valid until the frame completes, or stop(). */
+struct interop_submission {
+    uint32_t struct_size;
+    uint32_t reserved;
+    void *pin;
+    uint64_t sequence;
+    uint64_t presentation_ns; /* CLOCK_MONOTONIC: not before this time. 0: as soon as can be. */
+    struct interop_timecode timecode;
+    const struct interop_side_data *side_data;
 };
 
 /* Calls for one device are serialised, but may come from different threads. */
@@ -259,6 +440,10 @@ struct interop_registrar_ops {
     int32_t (*complete)(void *handle, struct interop_completion *completion,
                         struct interop_error *error);
     int32_t (*poll_fd)(void *handle);
+
+    /* Since ABI 1.1. Playout: called in place of submit(), which is still required. */
+    int32_t (*submit_frame)(void *handle, const struct interop_submission *submission,
+                            struct interop_error *error);
 };
 
 /* ---- Memory ---- */

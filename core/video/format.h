@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Checks on a layout that came from a caller, a plugin or a peer. */
-#ifndef CORE_MEMORY_FORMAT_H
-#define CORE_MEMORY_FORMAT_H
+#ifndef CORE_VIDEO_FORMAT_H
+#define CORE_VIDEO_FORMAT_H
 
 #include <interop/format.h>
 #include <stdbool.h>

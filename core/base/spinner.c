@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "channel/spinner.h"
+#include "base/spinner.h"
 
 #include "base/clock.h"
 #include "base/cpu.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A short spin before a sleep. */
-#ifndef CORE_CHANNEL_SPINNER_H
-#define CORE_CHANNEL_SPINNER_H
+#ifndef CORE_BASE_SPINNER_H
+#define CORE_BASE_SPINNER_H
 
 #include <stdatomic.h>
 #include <stdbool.h>

@@ -1,0 +1,9 @@
+pkginclude_HEADERS += core/include/interop/frame.h
+libcore_la_SOURCES += \
+	core/frame/copy.c \
+	core/frame/describe.c \
+	core/frame/fence.c core/frame/fence.h \
+	core/frame/frame.c core/frame/frame.h \
+	core/frame/free_list.c core/frame/free_list.h \
+	core/frame/pool.c core/frame/pool.h \
+	core/frame/wrap.c

@@ -1,0 +1,18 @@
+pkginclude_HEADERS += core/include/interop/io.h
+libcore_la_SOURCES += \
+	core/io/counts.c \
+	core/io/end.c core/io/end.h \
+	core/io/histogram.c core/io/histogram.h \
+	core/io/kind.h \
+	core/io/kinds.c core/io/kinds.h \
+	core/io/own_frames.c \
+	core/io/settings.c core/io/settings.h \
+	core/io/sink.c core/io/sink.h \
+	core/io/source.c core/io/source.h \
+	core/io/stats.c \
+	core/io/waiter.c core/io/waiter.h
+
+# The kinds, one a line.
+libcore_la_SOURCES += core/io/null.c
+
+libcore_la_SOURCES += core/io/pattern.c

@@ -1,0 +1,11 @@
+pkginclude_HEADERS += core/include/interop/format.h core/include/interop/video.h
+libcore_la_SOURCES += \
+	core/video/colorimetry.c \
+	core/video/format.c core/video/format.h \
+	core/video/layout.c \
+	core/video/names.c \
+	core/video/pixels.c core/video/pixels.h \
+	core/video/side_data.c core/video/side_data.h \
+	core/video/test_card.c core/video/test_card.h \
+	core/video/text.c \
+	core/video/video.c core/video/video.h
