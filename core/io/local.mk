@@ -16,3 +16,5 @@ libcore_la_SOURCES += \
 libcore_la_SOURCES += core/io/null.c
 
 libcore_la_SOURCES += core/io/pattern.c
+
+libcore_la_SOURCES += core/io/share/share.c
