@@ -13,6 +13,8 @@
 #define KINDS(ROW) \
     ROW(pattern_kind) \
     \
+    ROW(device_kind) \
+    \
     ROW(share_kind) \
     \
     ROW(null_kind)

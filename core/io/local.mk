@@ -13,6 +13,8 @@ libcore_la_SOURCES += \
 	core/io/waiter.c core/io/waiter.h
 
 # The kinds, one a line.
+libcore_la_SOURCES += core/io/device.c
+
 libcore_la_SOURCES += core/io/null.c
 
 libcore_la_SOURCES += core/io/pattern.c
