@@ -58,10 +58,11 @@ static int read_request(struct io *io, const char *name, uint32_t role, struct i
         status = settings_video(&end->settings, io->request.video, &io->stated, error);
     if (status != 0)
         return status;
-    end->name = arena_copy(&end->settings.arena, name, strlen(name));
-    if (!end->name)
+    const char *argument = name + strlen(end->kind->about.name);
+    end->name = arena_text(&end->settings.arena, name);
+    end->argument = arena_copy(&end->settings.arena, argument, strlen(argument));
+    if (end->settings.arena.failed)
         return error_no_memory(error);
-    end->argument = end->name + strlen(end->kind->about.name);
     end->flags = io->request.flags;
     end->checking = (enum checking)setting_number(&end->settings, "check", CHECK_SAMPLE);
     end->memory_id = setting_text(&end->settings, "memory");

@@ -25,8 +25,8 @@ struct end {
     struct interop_runtime *runtime;
     const struct io_kind *kind;
     bool is_source;
-    const char *name;     /* "share:cam" */
-    const char *argument; /* "cam" */
+    const char *name;     /* "share:cam", as text that is safe to show */
+    const char *argument; /* "cam", as it was given */
     uint32_t flags;       /* INTEROP_IO_* */
     struct settings settings;
     enum checking checking;

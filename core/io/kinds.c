@@ -12,11 +12,15 @@
 /* clang-format off */
 #define KINDS(ROW) \
     ROW(pattern_kind) \
+    ROW(testcard_kind) \
+    ROW(standard_kind) \
+    ROW(file_kind) \
     \
     ROW(device_kind) \
     \
     ROW(share_kind) \
     \
+    ROW(verify_kind) \
     ROW(null_kind)
 /* clang-format on */
 

@@ -9,12 +9,14 @@ libcore_la_SOURCES += \
 	core/io/settings.c core/io/settings.h \
 	core/io/sink.c core/io/sink.h \
 	core/io/source.c core/io/source.h \
-	core/io/stats.c \
+	core/io/stats.c core/io/stats.h core/io/stats_json.c core/io/stats_prometheus.c \
 	core/io/waiter.c core/io/waiter.h
 
-# The kinds, one a line.
+# The kinds.
 libcore_la_SOURCES += core/io/device.c
 
+libcore_la_SOURCES += core/io/testcard.c core/io/verify.c \
+	core/io/file/file.c core/io/file/file.h core/io/file/sink.c core/io/file/source.c
 libcore_la_SOURCES += core/io/null.c
 
 libcore_la_SOURCES += core/io/pattern.c

@@ -7,6 +7,7 @@ libcore_la_SOURCES += \
 	core/report/json_parse.c core/report/json_parse.h \
 	core/report/json_reader.c core/report/json_reader.h \
 	core/report/paths_from_json.c core/report/paths_from_json.h \
+	core/report/prometheus.h \
 	core/report/timestamp.c core/report/timestamp.h \
 	core/report/topology_json.c \
 	core/report/to_json.c \

@@ -7,6 +7,7 @@
 
 #include "base/macros.h"
 #include "report/advertise.h"
+#include "report/prometheus.h"
 
 #include <inttypes.h>
 
@@ -56,16 +57,6 @@ static void print_header(FILE *out, const char *name, const char *help)
     fprintf(out, "# HELP %s %s\n# TYPE %s gauge\n", name, help, name);
 }
 
-/* A report's text has no line ends. */
-static void print_escaped(FILE *out, const char *text)
-{
-    for (; *text; text++) {
-        if (*text == '"' || *text == '\\')
-            fputc('\\', out);
-        fputc(*text, out);
-    }
-}
-
 /* Leaves the braces open. */
 static void start_sample(FILE *out, const char *name, const struct interop_path_report *path)
 {
@@ -76,9 +67,9 @@ static void start_sample(FILE *out, const char *name, const struct interop_path_
         [SCOPE_OWN] = "own_memory",
     };
     fprintf(out, "%s{device=\"", name);
-    print_escaped(out, path->device->id);
+    prometheus_print_label(out, path->device->id);
     fputs("\",memory=\"", out);
-    print_escaped(out, path->memory->id);
+    prometheus_print_label(out, path->memory->id);
     fprintf(out, "\",direction=\"%s\",scope=\"%s\"", interop_direction_name(path->direction),
             scopes[path_scope(path)]);
 }

@@ -249,7 +249,9 @@ struct interop_kind {
 
 /** The settings that every kind takes. */
 const struct interop_setting *interop_common_settings(void);
-/** Kind `index`, or NULL past the last. Those of plugins come last. Valid as long as the runtime.
+/**
+ * Kind `index`, or NULL past the last; valid as long as the runtime. Those of plugins come last,
+ * and a NULL runtime leaves them out.
  */
 const struct interop_kind *interop_kind_at(struct interop_runtime *runtime, uint32_t index);
 /** The kind that a name opens in a role. Fails with -EINVAL, and lists those that there are. */
