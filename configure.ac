@@ -14,6 +14,7 @@ PKG_PROG_PKG_CONFIG
 
 AC_SEARCH_LIBS([dlopen], [dl])
 PKG_CHECK_MODULES([CJSON], [libcjson])
+PKG_CHECK_MODULES([DEFLATE], [libdeflate])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 

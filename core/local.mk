@@ -1,9 +1,9 @@
 # The worker and the unit tests link libcore, and so see the internal functions too.
 noinst_LTLIBRARIES += libcore.la
 libcore_la_SOURCES =
-libcore_la_CPPFLAGS = $(CORE_CPPFLAGS) $(CJSON_CFLAGS)
+libcore_la_CPPFLAGS = $(CORE_CPPFLAGS) $(CJSON_CFLAGS) $(DEFLATE_CFLAGS)
 libcore_la_CFLAGS = $(AM_CFLAGS) -fno-semantic-interposition
-libcore_la_LIBADD = $(CJSON_LIBS)
+libcore_la_LIBADD = $(CJSON_LIBS) $(DEFLATE_LIBS)
 CORE_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/core
 
 lib_LTLIBRARIES = libinterop.la

@@ -46,6 +46,7 @@ include tests/probe/local.mk
 include tests/bench/local.mk
 include tests/tree/local.mk
 include tests/memory/local.mk
+include tests/pixels/local.mk
 include tests/verbs/local.mk
 include tests/v4l2/local.mk
 include tests/lab/local.mk

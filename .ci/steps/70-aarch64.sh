@@ -23,8 +23,9 @@ script() {
 }
 
 umask 022
-[ -f "$libdir/pkgconfig/check.pc" ] ||
-    unpack_arm64_packages check libcjson-dev libcjson1 libsubunit-dev libsubunit0
+[ -f "$libdir/pkgconfig/libdeflate.pc" ] ||
+    unpack_arm64_packages check libcjson-dev libcjson1 libdeflate-dev libdeflate0 libsubunit-dev \
+        libsubunit0 zlib1g zlib1g-dev
 export PKG_CONFIG_LIBDIR=$libdir/pkgconfig PKG_CONFIG_SYSROOT_DIR=$sysroot
 use_build aarch64 --build="$(gcc -dumpmachine)" --host=aarch64-linux-gnu --without-cuda \
     CC='ccache aarch64-linux-gnu-gcc' CFLAGS=-O2 CPPFLAGS="-isystem $sysroot/usr/include" \

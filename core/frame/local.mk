@@ -1,5 +1,6 @@
 pkginclude_HEADERS += core/include/interop/frame.h
 libcore_la_SOURCES += \
+	core/frame/checksum.c \
 	core/frame/copy.c \
 	core/frame/describe.c \
 	core/frame/fence.c core/frame/fence.h \

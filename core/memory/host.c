@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "memory/host_pattern.h"
+#include "video/crc32.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -136,6 +137,14 @@ static int32_t write_bytes(void *parallel, uint64_t address, const void *source,
     return read_bytes(parallel, pointer_address(source), address_pointer(address), length, error);
 }
 
+static int32_t sum_spans(void *parallel, uint64_t frame, const struct interop_span *spans,
+                         uint32_t span_count, uint32_t *crc, struct interop_error *error)
+{
+    (void)error;
+    *crc = crc32_of_spans(parallel, address_pointer(frame), spans, span_count);
+    return 0;
+}
+
 const struct interop_memory_ops host_memory_ops = {
     .struct_size = sizeof host_memory_ops,
     .allocate = allocate,
@@ -145,4 +154,5 @@ const struct interop_memory_ops host_memory_ops = {
     .export_dmabuf = export_dmabuf,
     .fill = host_fill,
     .compare = host_compare,
+    .crc32 = sum_spans,
 };

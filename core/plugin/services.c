@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "plugin/plugin.h"
+#include "video/crc32.h"
 #include "video/side_data.h"
 #include "video/test_card.h"
 
@@ -52,6 +53,12 @@ static void parallel(const struct interop_host *host, uint32_t count,
     parallel_run(plugin_of(host)->runtime->parallel, count, task, context);
 }
 
+static uint32_t video_crc32(const struct interop_host *host, const void *frame,
+                            const struct interop_video *video)
+{
+    return crc32_of_video(plugin_of(host)->runtime->parallel, frame, video);
+}
+
 static atomic_uint interrupted;
 
 void services_interrupt(void)
@@ -80,5 +87,7 @@ struct interop_host services_table(void)
         .get_side_data = side_data_get,
         .parse_video = interop_video_parse,
         .draw_test_card = test_card_draw,
+        .crc32 = crc32_add,
+        .video_crc32 = video_crc32,
     };
 }

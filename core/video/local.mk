@@ -1,6 +1,8 @@
 pkginclude_HEADERS += core/include/interop/format.h core/include/interop/video.h
+pkginclude_HEADERS += core/include/interop/plugin_crc32.h
 libcore_la_SOURCES += \
 	core/video/colorimetry.c \
+	core/video/crc32.c core/video/crc32.h \
 	core/video/format.c core/video/format.h \
 	core/video/layout.c \
 	core/video/names.c \

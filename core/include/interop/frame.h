@@ -45,6 +45,13 @@ int interop_frame_wait(const struct interop_frame *frame, void *stream, uint32_t
  */
 int interop_frame_check(const struct interop_frame *frame, struct interop_error *error);
 
+/**
+ * Computes zlib's CRC-32 of the payload, where the frame lives: every plane in order, without row
+ * padding. It waits for work on the frame first, and fails as interop_frame_check().
+ */
+int interop_frame_crc32(const struct interop_frame *frame, uint32_t *crc,
+                        struct interop_error *error);
+
 /** Its presentation time if it has one, and else its timestamp. */
 uint64_t interop_frame_time(const struct interop_frame *frame);
 /** "checksum", "readback", "overwritten", "sampled" or "none"; else NULL. */

@@ -227,6 +227,12 @@ struct interop_comparison {
     uint64_t first_intact_offset; /* INTEROP_NO_OFFSET if there is none */
 };
 
+/* Where queued work leaves a CRC-32 (ABI 1.1). Work that did not run leaves is_done 0. */
+struct interop_checksum {
+    uint32_t crc;
+    uint32_t is_done; /* written after `crc` */
+};
+
 enum interop_log_level {
     INTEROP_LOG_WARNING = 1,
     INTEROP_LOG_INFO = 2,
@@ -273,6 +279,11 @@ struct interop_host {
                            struct interop_error *error);
     /* Frame `number` of the source `testcard`, in memory that the CPU can reach. */
     void (*draw_test_card)(void *frame, const struct interop_video *video, uint64_t number);
+    /* zlib's CRC-32. It continues `crc`, which starts as 0. */
+    uint32_t (*crc32)(uint32_t crc, const void *bytes, uint64_t length);
+    /* The same of a frame's payload, in memory that the CPU can reach, on the core's threads. */
+    uint32_t (*video_crc32)(const struct interop_host *host, const void *frame,
+                            const struct interop_video *video);
 };
 
 /* ---- Devices ---- */
@@ -492,6 +503,13 @@ struct interop_memory_ops {
     /* Page-locks host pages for fast copies, fences and queued results. Both hooks, or neither. */
     int32_t (*lock_host)(void *memory, void *host, uint64_t length, struct interop_error *error);
     void (*unlock_host)(void *memory, void *host);
+
+    /*
+     * Since ABI 1.1. zlib's CRC-32 of every run of up to INTEROP_MAX_PLANES spans, in order.
+     * Without it the core goes through read().
+     */
+    int32_t (*crc32)(void *memory, uint64_t frame, const struct interop_span *spans,
+                     uint32_t span_count, uint32_t *crc, struct interop_error *error);
 };
 
 /* ---- Queues ---- */
@@ -506,8 +524,9 @@ enum interop_copy_kind {
 
 /*
  * Ordered, asynchronous work on a memory's own processor. A stream is the native handle (CUstream),
- * so it may be one that the application made, and NULL is the default stream. Every hook is
- * required, may be called from several threads at once, and returns without waiting for the work.
+ * so it may be one that the application made, and NULL is the default stream. Every hook
+ * may be called from several threads at once, and returns without waiting for the work. All are
+ * required, down to leave().
  */
 struct interop_queue_ops {
     uint32_t struct_size;
@@ -550,6 +569,13 @@ struct interop_queue_ops {
     /* Between these two, the calling thread may use the memory's native API. They nest. */
     int32_t (*enter)(void *memory, struct interop_error *error);
     void (*leave)(void *memory);
+
+    /* Since ABI 1.1, and optional: the core goes through the CPU for each one that is missing. */
+
+    /* As the memory's. `checksum` lies in locked host memory, and arrives zeroed. */
+    int32_t (*crc32)(void *memory, void *stream, uint64_t frame, const struct interop_span *spans,
+                     uint32_t span_count, struct interop_checksum *checksum,
+                     struct interop_error *error);
 };
 
 /* ---- The plugin ---- */
