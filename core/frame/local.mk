@@ -1,4 +1,4 @@
-pkginclude_HEADERS += core/include/interop/frame.h
+pkginclude_HEADERS += core/include/interop/convert.h core/include/interop/frame.h
 libcore_la_SOURCES += \
 	core/frame/checksum.c \
 	core/frame/copy.c \
