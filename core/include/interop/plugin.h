@@ -301,6 +301,8 @@ enum interop_device_kind {
 #define INTEROP_ON_AIR 0x2U
 /* A video signal clocks its frames, so a transfer's time says nothing and no rate is measured. */
 #define INTEROP_PACED 0x4U
+/* It honours INTEROP_OPEN_STANDBY. Since ABI 1.1. */
+#define INTEROP_HAS_STANDBY 0x8U
 
 /* What a device and a memory both say of themselves. */
 struct interop_identity {
@@ -320,6 +322,15 @@ struct interop_device_info {
     uint32_t capture_rungs;
 };
 
+/*
+ * Another handle of this device and direction may be moving frames. Until its own start(), which
+ * follows the other's stop(), nothing that this handle does may show on an output or disturb the
+ * other. This is how a better rung is tried, and new buffers are proved, while a programme runs.
+ */
+#define INTEROP_OPEN_STANDBY 0x1U
+/* Give each completion a CRC even if that costs time. One that costs nothing is always given. */
+#define INTEROP_OPEN_CHECKSUM 0x2U
+
 struct interop_open_request {
     uint32_t struct_size;
     uint32_t direction;  /* enum interop_direction */
@@ -330,12 +341,14 @@ struct interop_open_request {
     struct interop_format format;
     /* Since ABI 1.1: `format` again, with what was stated of its rate, scan and colours. */
     struct interop_video video;
+    uint32_t flags; /* INTEROP_OPEN_* */
 };
 
 #define INTEROP_HOOK_TRANSFER 0x1U
 #define INTEROP_HOOK_READBACK 0x2U
 #define INTEROP_HOOK_LOAD 0x4U
 #define INTEROP_HOOK_SUBMIT 0x8U /* with complete and poll_fd */
+#define INTEROP_HOOK_READ_FRAME 0x10U
 
 struct interop_open_reply {
     uint32_t struct_size;
@@ -353,6 +366,8 @@ struct interop_open_reply {
 
 /* The core reads it while the device writes, so writes must land in order: no relaxed ordering. */
 #define INTEROP_REGION_ORDERED 0x1U
+/* Playout from another process's buffer: ask for no write access, since there is none. */
+#define INTEROP_REGION_READ_ONLY 0x2U
 
 /* One frame's memory, as pin() receives it. It stays valid and unchanged until unpin(). */
 struct interop_region {
@@ -401,7 +416,17 @@ struct interop_submission {
     const struct interop_side_data *side_data;
 };
 
-/* Calls for one device are serialised, but may come from different threads. */
+/*
+ * Calls for one device are serialised, but may come from different threads.
+ *
+ * An input tells of its signal with two codes, from open() or transfer(), or as a completion's
+ * status. Neither counts against the rung.
+ *   -ENOLINK  There is no signal. The core submits the buffer again, and waits.
+ *   -EREMCHG  The signal's mode is no longer the handle's. The core closes the handle and opens
+ *             another with the same request, whose reply gives the new mode.
+ *
+ * A paced output shows one frame in each period, in the order submitted, and completes it then.
+ */
 struct interop_registrar_ops {
     uint32_t struct_size;
 
@@ -455,6 +480,15 @@ struct interop_registrar_ops {
     /* Since ABI 1.1. Playout: called in place of submit(), which is still required. */
     int32_t (*submit_frame)(void *handle, const struct interop_submission *submission,
                             struct interop_error *error);
+    /*
+     * Since ABI 1.1, for a handle that has submit(), in either direction. Copies part of the
+     * device's own copy of the frame that complete() returned last into host memory, while later
+     * frames go on flowing. As for readback(), it comes by another route than the transfer's, and
+     * never from a pinned region. The device keeps that frame until the next call of complete() or
+     * stop(), and answers -ESTALE if it could not.
+     */
+    int32_t (*read_frame)(void *handle, uint64_t offset, void *destination, uint64_t length,
+                          struct interop_error *error);
 };
 
 /* ---- Memory ---- */
