@@ -41,6 +41,7 @@ struct end {
     struct interop_video video; /* as stated, the upstream's or the default; then as it really is */
     bool video_is_fixed;        /* so a device may not choose another picture */
     bool is_live;               /* a signal, a clock or another process decides when frames come */
+    bool size_varies;           /* from frame to frame, which is then no change of mode */
     bool is_lossless;           /* a source whose frames must never be dropped */
     struct interop_fraction pace; /* a source's reads are held to this rate, if it is known */
     int input_fd;                 /* the file that a source reads, or -1 */
@@ -148,6 +149,10 @@ uint32_t end_peer_limit_ms(const struct end *end);
 bool end_is_cancelled(void *end);
 /* Says where its frames are. Without this call they are in end->memory_id. */
 int end_set_memory(struct end *end, const char *id, struct interop_error *error);
+/* The setting `depth`, or a default that suits the size of a frame. */
+uint32_t end_pool_depth(const struct end *end);
+/* Turns free_list_take()'s -ENOBUFS and -EAGAIN into a wait, and passes any other status on. */
+int end_wait_for_pool(struct end *end, const struct interop_pool *pool, int status);
 /* The pools of a sink's upstream, each with a reference. Returns how many. */
 uint32_t end_upstream_pools(struct end *end, struct frame_pool *pools[MOST_SOURCE_POOLS]);
 

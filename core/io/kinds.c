@@ -18,6 +18,8 @@
     \
     ROW(device_kind) \
     \
+    ROW(roce_kind) \
+    \
     ROW(share_kind) \
     \
     ROW(verify_kind) \

@@ -21,4 +21,7 @@ libcore_la_SOURCES += core/io/null.c
 
 libcore_la_SOURCES += core/io/pattern.c
 
+libcore_la_SOURCES += core/io/roce/endpoint_file.c core/io/roce/kind.c core/io/roce/roce.h \
+	core/io/roce/sink.c core/io/roce/source.c
+
 libcore_la_SOURCES += core/io/share/share.c

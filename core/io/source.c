@@ -203,8 +203,9 @@ static int read_own(struct interop_source *source, struct interop_error *error)
         const struct interop_video before = end->video;
         source->given = *video;
         end->video = describe(&source->io, video);
-        if (!interop_video_same_picture(&before, video) || before.scan != end->video.scan ||
-            !fraction_equal(before.rate, end->video.rate))
+        if (!end->size_varies &&
+            (!interop_video_same_picture(&before, video) || before.scan != end->video.scan ||
+             !fraction_equal(before.rate, end->video.rate)))
             end_notify(end, INTEROP_NOTICE_MODE_CHANGED, "%s has changed to %s", end->name,
                        interop_video_text(&end->video, text));
     }

@@ -12,8 +12,8 @@
 struct snapshot {
     struct interop_roce_stats stats;
     struct interop_transport_status transport;
-    enum flaw flaw;
-    uint64_t flawed_length;
+    uint32_t flaw, flawed_length;
+    bool fits_other_layout;
     uint64_t misnumbered; /* of the overwritten, those that the sender is to blame for */
 };
 
@@ -22,24 +22,45 @@ struct line {
     size_t size;
 };
 
+/* A frame that the application holds counts as delivered, until its release says otherwise. */
+static struct frame_counts count_on_cpu(const struct intake *intake)
+{
+    const struct judge_state *state = &intake->cpu.judge.state;
+    const struct interop_resident_counts *own = &state->counts;
+    return (struct frame_counts){
+        .delivered = own->delivered + intake->lent,
+        .incomplete = own->incomplete,
+        .overwritten = own->overwritten,
+        .dropped = own->dropped,
+        .waiting = own->frames - own->delivered - intake->lent - own->incomplete -
+                   own->overwritten - own->dropped,
+        .crc_errors = state->crc_errors,
+        .flaw = state->flaw,
+        .flawed_length = state->flawed_length,
+    };
+}
+
 static void take_snapshot(struct interop_roce_receiver *receiver, struct snapshot *snapshot)
 {
-    const struct ledger *ledger = &receiver->intake->ledger;
+    const struct intake *intake = receiver->intake;
+    const struct judge_state *judged = &intake->cpu.judge.state;
     struct interop_packet_counts *packets = &snapshot->transport.counts;
     receiver_lock_link(receiver);
     receiver_status(receiver, &snapshot->transport);
     pthread_mutex_lock(&receiver->mutex);
-    struct frame_counts counts = receiver->counts;
+    struct frame_counts counts =
+        receiver->request.flags & INTEROP_ROCE_RESIDENT ? receiver->counts : count_on_cpu(intake);
     if (receiver->add_resident_counts)
         receiver->add_resident_counts(receiver->resident, &counts);
-    snapshot->flaw = ledger->flaw;
-    snapshot->flawed_length = ledger->flawed_length;
+    snapshot->flaw = counts.flaw;
+    snapshot->flawed_length = counts.flawed_length;
+    snapshot->fits_other_layout = receiver->fits_other_layout;
     /* Only a NIC can replace metadata before it is read, and never the latest frame's. */
-    const bool can_be_replaced = !receiver->transport.page_epoch && ledger->cadence.has_begun;
-    snapshot->misnumbered = can_be_replaced ? 0 : ledger->mismatches;
-    packets->gaps += ledger->gaps;
-    packets->duplicates += ledger->duplicates;
-    packets->accepted -= ledger->duplicates;
+    const bool can_be_replaced = !receiver_sees_writes(receiver) && judged->cadence.has_begun;
+    snapshot->misnumbered = can_be_replaced ? 0 : intake->replaced;
+    packets->gaps += intake->gaps;
+    packets->duplicates += judged->counts.ignored;
+    packets->accepted -= judged->counts.ignored;
     pthread_mutex_unlock(&receiver->mutex);
     pthread_mutex_unlock(&receiver->link_mutex);
     snapshot->stats = (struct interop_roce_stats){
@@ -54,6 +75,7 @@ static void take_snapshot(struct interop_roce_receiver *receiver, struct snapsho
         .rejected = packets->malformed + packets->wrong_source + packets->wrong_qp +
                     packets->wrong_key + packets->out_of_bounds,
         .packets = *packets,
+        .crc_errors = counts.crc_errors,
     };
 }
 
@@ -100,22 +122,47 @@ static void explain_rejections(struct line line, const struct snapshot *snapshot
         say(line, "give the sender this receiver's current endpoint");
 }
 
+static void describe_flaw(char *text, size_t size, const struct snapshot *snapshot,
+                          uint64_t frame_size)
+{
+    static const char *const causes[] = {
+        [INTEROP_FLAW_NONE] = "packets were lost, or the sender's frame size differs",
+        [INTEROP_FLAW_LOSS] = "packets were lost or out of order",
+        [INTEROP_FLAW_NO_PAGE] =
+            "the immediate names no page with metadata; check the sender's page count",
+        [INTEROP_FLAW_NO_CRC] = "the sender gives no CRC, which a full check needs, as do short "
+                                "frames behind a NIC",
+        [INTEROP_FLAW_WRONG_CRC] =
+            "the CRC did not match, so packets were lost or bytes changed on the way",
+    };
+    const uint32_t written = snapshot->flawed_length;
+    const bool is_cut =
+        written < frame_size && (written == frame_size / 8 * 8 || written == frame_size / 64 * 64);
+    if (snapshot->flaw == INTEROP_FLAW_NO_PAGE && snapshot->fits_other_layout)
+        text_format(text, size,
+                    "the sender uses the other layout of the immediate; select that one");
+    else if (snapshot->flaw == INTEROP_FLAW_LENGTH)
+        text_format(text, size,
+                    "wrong size: the sender wrote %u bytes, and a frame here has %" PRIu64 "%s",
+                    written, frame_size,
+                    is_cut ? "; a board sends whole bus words, so add trailing bytes up to a "
+                             "multiple of 64"
+                           : "");
+    else if (snapshot->flaw == INTEROP_FLAW_ENDED_EARLY)
+        text_format(text, size,
+                    "wrong size: the sensor ended the frame early, after %u of %" PRIu64
+                    " bytes; correct the size, or ask for short frames",
+                    written, frame_size);
+    else
+        text_format(text, size, "%s",
+                    causes[snapshot->flaw < COUNT_OF(causes) ? snapshot->flaw : 0]);
+}
+
 static void explain_incomplete(struct line line, const struct snapshot *snapshot,
                                const struct geometry *geometry)
 {
-    static const char *const causes[] = {
-        [FLAW_NONE] = "packets were lost, or the sender's frame size differs",
-        [FLAW_LOSS] = "packets were lost or out of order",
-        [FLAW_LAYOUT] = "the sender uses the other layout of the immediate; select that one",
-        [FLAW_PAGE] = "the immediate names no page with metadata; check the sender's page count",
-    };
     char cause[TEXT_LINE_SIZE];
-    if (snapshot->flaw == FLAW_LENGTH)
-        text_format(cause, sizeof cause,
-                    "wrong size: the sender wrote %" PRIu64 " bytes, and a frame here has %" PRIu64,
-                    snapshot->flawed_length, geometry->frame_size);
-    else
-        text_format(cause, sizeof cause, "%s", causes[snapshot->flaw]);
+    describe_flaw(cause, sizeof cause, snapshot, geometry->frame_size);
     say(line, "%" PRIu64 " of %" PRIu64 " frames were incomplete: %s", snapshot->stats.incomplete,
         snapshot->stats.frames, cause);
     if (snapshot->stats.packets.packets && !snapshot->stats.packets.overflows &&
@@ -148,11 +195,29 @@ void interop_roce_receiver_diagnose(struct interop_roce_receiver *receiver, char
         say(line,
             "%" PRIu64 " of %" PRIu64 " frames had a PSN in their metadata that is not the "
             "immediate's: the sender must write it big-endian at offset %d",
-            snapshot.misnumbered, stats->frames, METADATA_PSN);
+            snapshot.misnumbered, stats->frames, INTEROP_ROCE_METADATA_PSN);
     if (stats->overwritten > snapshot.misnumbered)
         say(line,
             "%" PRIu64 " of %" PRIu64 " frames may have been overwritten: take and release them "
             "sooner, or use more pages than %u",
             stats->overwritten - snapshot.misnumbered, stats->frames,
             receiver->ring.geometry.pages);
+}
+
+int receiver_explain_silence(struct interop_roce_receiver *receiver, int code,
+                             struct interop_error *error)
+{
+    char text[sizeof error->message] = "";
+    if (error)
+        interop_roce_receiver_diagnose(receiver, text, sizeof text);
+    return error_set(error, code, "%s", *text ? text : "the sensor has sent no new frame");
+}
+
+int receiver_explain_overwrite(const struct interop_roce_receiver *receiver,
+                               struct interop_error *error)
+{
+    return error_set(error, -ESTALE,
+                     "the frame may have been overwritten while it was held; release frames "
+                     "sooner, or use more pages than %u",
+                     receiver->ring.geometry.pages);
 }

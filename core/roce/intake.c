@@ -5,9 +5,12 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "base/thread.h"
+#include "roce/arrival.h"
+#include "roce/pooled.h"
 
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* How long packets may be left in the transport's queue for a consumer that is a little late. */
 #define GRACE_MS 50U
@@ -22,19 +25,43 @@ int intake_create(struct interop_roce_receiver *receiver, struct interop_error *
         return error_no_memory(error);
     condition_init(&intake->arrived);
     condition_init(&intake->released);
+    const struct interop_resident_plan plan = receiver_plan(receiver);
+    cpu_judge_init(&intake->cpu, &receiver->ring, &plan);
+    intake->news = WAKEUP_CLOSED;
     const int status = wakeup_open(&intake->stop, error);
-    return status ? status : ledger_init(&intake->ledger, receiver, error);
+    return status ? status : ring_arm(&receiver->ring, &plan, error);
 }
 
 void intake_destroy(struct intake *intake)
 {
     if (!intake)
         return;
-    ledger_release(&intake->ledger);
+    wakeup_close(&intake->news);
     wakeup_close(&intake->stop);
     pthread_cond_destroy(&intake->released);
     pthread_cond_destroy(&intake->arrived);
     free(intake);
+}
+
+int intake_failure(const struct intake *intake, struct interop_error *error)
+{
+    const struct interop_error *first =
+        intake->failure.code ? &intake->failure : &intake->cpu.failure;
+    return first->code ? error_set(error, first->code, "%s", first->message) : 0;
+}
+
+/* Whether the end of one more frame would cost a frame that waits or is held. */
+static bool is_full(const struct interop_roce_receiver *receiver)
+{
+    const struct judge *judge = &receiver->intake->cpu.judge;
+    const struct page *oldest =
+        &receiver->pages[judge_page_after(&judge->plan, judge->state.cadence.next_page)];
+    const uint64_t frames = judge->state.counts.frames;
+    const bool waits = judge->state.waiting_count > 0 && oldest->arrived_ns &&
+                       oldest->judged.entry >= judge_oldest(judge).entry;
+    return (waits || oldest->is_held) &&
+           judge_is_lapped(&judge->plan, frames + 1, oldest->judged.sequence) &&
+           !judge_is_lapped(&judge->plan, frames, oldest->judged.sequence);
 }
 
 /* Under both mutexes. It lets go of both, since the consumer may ask for the stats on its way. */
@@ -52,14 +79,55 @@ static void wait_for_consumer(struct interop_roce_receiver *receiver)
 {
     struct intake *intake = receiver->intake;
     const uint64_t deadline = clock_deadline(GRACE_MS);
-    while (!intake->consumer_is_away && ledger_is_full(&intake->ledger)) {
+    while (!intake->consumer_is_away && is_full(receiver)) {
         struct interop_transport_status status;
         receiver_status(receiver, &status);
         if (!status.can_wait)
             return;
         wait_for_release(receiver);
-        intake->consumer_is_away = clock_now_ns() > deadline && ledger_is_full(&intake->ledger);
+        intake->consumer_is_away = clock_now_ns() > deadline && is_full(receiver);
     }
+}
+
+/* Under both mutexes. */
+static int admit(struct interop_roce_receiver *receiver, const struct interop_arrival *reported,
+                 struct interop_error *error)
+{
+    struct intake *intake = receiver->intake;
+    struct judge *judge = &intake->cpu.judge;
+    struct arrival arrival;
+    const int status = arrival_read(&arrival, &receiver->ring, &judge->plan, reported, error);
+    if (status != 0)
+        return status;
+    const uint32_t index = judge_page_of(&judge->plan, reported->immediate);
+    const uint64_t frames = judge->state.counts.frames;
+    if (judge_names_page(&judge->plan, arrival.end) && receiver->pages[index].is_held)
+        arrival.end.flaw = INTEROP_FLAW_STILL_HELD;
+    if (!judge->state.asks_psn && judge_uses_canaries(judge))
+        judge->state.asks_psn = receiver_progress_locked(receiver).has_psn;
+    const uint32_t flaw = judge_admit(judge, arrival.end, metadata_for_judge(&arrival.metadata));
+    if (flaw == INTEROP_FLAW_NONE) {
+        struct page *page = &receiver->pages[index];
+        page->judged = judge->state.newest;
+        page->metadata = arrival.metadata;
+        memcpy(page->metadata_bytes, arrival.bytes, sizeof arrival.bytes);
+        page->arrived_ns = clock_now_ns();
+        page->epoch = reported->epoch;
+        /* A GPU waits until it is done with the frame, but here nothing is in a hurry. */
+        judge_mend_before(judge, index);
+    }
+    judge_discard(judge);
+    if (flaw && receiver_sees_writes(receiver) && reported->page < judge->plan.pages &&
+        !receiver->pages[reported->page].is_held &&
+        receiver->pages[reported->page].epoch != reported->epoch)
+        pooled_drop_buffer(&receiver->pages[reported->page]);
+    if (flaw == INTEROP_FLAW_NO_PAGE)
+        receiver->fits_other_layout = arrival.fits_other_layout;
+    intake->replaced += flaw == INTEROP_FLAW_REPLACED;
+    if (!receiver_sees_writes(receiver))
+        intake->gaps +=
+            (uint64_t)(judge->state.counts.frames > frames + 1) + (flaw == INTEROP_FLAW_LOSS);
+    return intake_failure(intake, error);
 }
 
 /* Takes one arrival, if there is one. Returns as the transport's next() does. */
@@ -70,21 +138,23 @@ static int pump(struct interop_roce_receiver *receiver)
     struct interop_error error;
     receiver_lock_link(receiver);
     /* A failure may have swallowed an arrival, so nothing after it counts. */
-    int status = intake->failure.code;
+    int status = receiver->is_closed ? -EAGAIN : intake->failure.code;
     if (status != 0)
         goto unlock;
     status = receiver_try_next(receiver, &arrival, &error);
     if (status != -EAGAIN && status != -EINTR) {
         pthread_mutex_lock(&receiver->mutex);
-        if (status == 0 && receiver->transport.page_epoch &&
+        if (status == 0 && receiver_sees_writes(receiver) &&
             receiver->request.delivery == INTEROP_DELIVERY_IN_ORDER)
             wait_for_consumer(receiver);
         if (status == 0)
-            status = ledger_admit(&intake->ledger, &arrival, &error);
+            status = admit(receiver, &arrival, &error);
         if (status != 0)
             intake->failure = error;
         pthread_mutex_unlock(&receiver->mutex);
         pthread_cond_broadcast(&intake->arrived);
+        if (intake->news.fd >= 0)
+            wakeup_signal(&intake->news);
     }
 unlock:
     pthread_mutex_unlock(&receiver->link_mutex);
@@ -147,106 +217,10 @@ void interop_roce_receiver_stop(struct interop_roce_receiver *receiver)
     set_running(receiver, false);
 }
 
-/* A NIC goes on writing while the thread lags, so a verdict needs all that it has done so far. */
-static struct progress catch_up(struct interop_roce_receiver *receiver)
+bool intake_catch_up(struct interop_roce_receiver *receiver)
 {
     int status = 0;
-    if (receiver->transport.page_epoch || receiver->request.flags & INTEROP_ROCE_RESIDENT)
-        return (struct progress){0};
     for (uint32_t i = 0; i < MOST_COMPLETIONS && (status == 0 || status == -EINTR); i++)
         status = pump(receiver);
-    return status == -EAGAIN ? receiver_progress(receiver) : (struct progress){.is_unknown = true};
-}
-
-static int wait_for_frame(struct interop_roce_receiver *receiver, uint64_t deadline,
-                          struct page **page, struct interop_error *error)
-{
-    struct intake *intake = receiver->intake;
-    int status = 0;
-    bool has_time = true;
-    pthread_mutex_lock(&receiver->mutex);
-    while (status == 0 && !(*page = ledger_lend(&intake->ledger))) {
-        intake->consumer_is_away = false;
-        if (intake->failure.code)
-            status = error_set(error, intake->failure.code, "%s", intake->failure.message);
-        else if (!intake->is_running)
-            status = error_set(error, -ESHUTDOWN, "the receiver does not run");
-        else if (!has_time)
-            status = -ETIMEDOUT;
-        else
-            has_time = condition_wait_until(&intake->arrived, &receiver->mutex, deadline);
-    }
-    pthread_mutex_unlock(&receiver->mutex);
-    return status;
-}
-
-/* Under the mutex. */
-static int take_back(struct interop_roce_receiver *receiver, struct page *page, bool is_spoiled,
-                     struct interop_error *error)
-{
-    pthread_cond_signal(&receiver->intake->released);
-    return ledger_take_back(&receiver->intake->ledger, page, is_spoiled, error);
-}
-
-/* Fails with -ESTALE if the frame was lost before it could be lent. */
-static int prepare(struct interop_roce_receiver *receiver, struct page *page,
-                   struct interop_error *error)
-{
-    struct ledger *ledger = &receiver->intake->ledger;
-    int status = ring_publish(&receiver->ring, page->index, error);
-    const struct progress progress = catch_up(receiver);
-    pthread_mutex_lock(&receiver->mutex);
-    if (status == 0 && ledger_is_spoiled(ledger, page, progress))
-        status = -ESTALE;
-    if (status != 0)
-        take_back(receiver, page, true, NULL);
-    pthread_mutex_unlock(&receiver->mutex);
-    return status;
-}
-
-int interop_roce_receiver_acquire(struct interop_roce_receiver *receiver, uint32_t timeout_ms,
-                                  const struct interop_frame **frame, struct interop_error *error)
-{
-    const uint64_t deadline = clock_deadline(timeout_ms);
-    struct page *page = NULL;
-    int status = -ESTALE;
-    for (bool is_first = true; status == -ESTALE; is_first = false) {
-        const bool gives_up = !is_first && timeout_ms && clock_now_ns() > deadline;
-        status = gives_up ? -ETIMEDOUT : wait_for_frame(receiver, deadline, &page, error);
-        if (status == 0)
-            status = prepare(receiver, page, error);
-    }
-    *frame = status == 0 ? &page->frame : NULL;
-    if (status != -ETIMEDOUT || !error)
-        return status;
-    char text[sizeof error->message];
-    interop_roce_receiver_diagnose(receiver, text, sizeof text);
-    return error_set(error, -ETIMEDOUT, "%s", *text ? text : "the sensor has sent no new frame");
-}
-
-const struct interop_roce_metadata *interop_roce_frame_metadata(const struct interop_frame *frame)
-{
-    return &CONTAINER_OF(frame, const struct page, frame)->metadata;
-}
-
-int interop_roce_receiver_release(struct interop_roce_receiver *receiver,
-                                  const struct interop_frame *frame, struct interop_error *error)
-{
-    struct ledger *ledger = &receiver->intake->ledger;
-    /* A NIC may be writing its only page at any time. */
-    const bool is_never_safe =
-        receiver->ring.geometry.pages == 1 && !receiver->transport.page_epoch;
-    const struct progress progress = catch_up(receiver);
-    pthread_mutex_lock(&receiver->mutex);
-    struct page *page = ledger_find_held(ledger, frame);
-    const bool is_spoiled = page && (is_never_safe || ledger_is_spoiled(ledger, page, progress));
-    const int status = page ? take_back(receiver, page, is_spoiled, error)
-                            : error_set(error, -EINVAL, "this frame is not one that is held");
-    pthread_mutex_unlock(&receiver->mutex);
-    if (status == 0 && is_spoiled)
-        return error_set(error, -ESTALE,
-                         "the frame may have been overwritten while it was held; release frames "
-                         "sooner, or use more pages than %u",
-                         receiver->ring.geometry.pages);
-    return status;
+    return status == -EAGAIN;
 }

@@ -1,19 +1,24 @@
 /* SPDX-License-Identifier: MIT */
-/* The verdict on one arrival, from the ring's content. It changes nothing. */
+/* The judge of <interop/plugin_judge.h> on the CPU, which reaches the ring through its memory. */
 #ifndef CORE_ROCE_JUDGE_H
 #define CORE_ROCE_JUDGE_H
 
-#include "roce/ledger.h"
+#include "roce/ring.h"
 
-struct ending {
-    enum flaw flaw;
-    bool has_metadata; /* and a page, which are this frame's */
-    uint32_t page;
-    struct interop_roce_metadata metadata;
+#include <interop/plugin_judge.h>
+
+struct cpu_judge {
+    struct judge judge; /* first, so that a port can find the rest */
+    struct judge_tables tables;
+    const struct ring *ring;
+    struct interop_error failure; /* code 0 until the memory fails. No verdict counts after that. */
 };
 
-/* Looks at the immediate, the metadata and the transport's word, but not at the canaries. */
-int judge_ending(const struct ring *ring, const struct interop_arrival *arrival,
-                 struct ending *ending, struct interop_error *error);
+/* `cpu` starts zeroed. */
+void cpu_judge_init(struct cpu_judge *cpu, const struct ring *ring,
+                    const struct interop_resident_plan *plan);
+/* Plants every page's canaries, if the plan has any. */
+int ring_arm(const struct ring *ring, const struct interop_resident_plan *plan,
+             struct interop_error *error);
 
 #endif

@@ -1,74 +1,134 @@
 /* SPDX-License-Identifier: MIT */
 #include "roce/page.h"
 
+#include "base/clock.h"
+#include "base/error.h"
 #include "base/macros.h"
+#include "memory/checksum.h"
+#include "roce/origin.h"
+#include "video/video.h"
 
-#include <string.h>
+#include <stdlib.h>
 
-static const struct memory *landing(const struct interop_roce_receiver *receiver)
+int pages_create(struct interop_roce_receiver *receiver, struct interop_error *error)
 {
-    return ring_landing(&receiver->ring)->memory;
+    receiver->pages = calloc(receiver->ring.geometry.pages, sizeof *receiver->pages);
+    if (!receiver->pages)
+        return error_no_memory(error);
+    for (uint32_t i = 0; i < receiver->ring.geometry.pages; i++) {
+        frame_init(&receiver->pages[i].frame, NULL, receiver->memory);
+        receiver->pages[i].receiver = receiver;
+    }
+    return 0;
 }
 
-static uint64_t landed(const struct interop_roce_receiver *receiver, const struct page *page)
+void pages_destroy(struct interop_roce_receiver *receiver)
 {
-    return ring_landed(&receiver->ring, page->index);
+    for (uint32_t i = 0; receiver->pages && i < receiver->ring.geometry.pages; i++)
+        frame_destroy(&receiver->pages[i].frame);
+    free(receiver->pages);
 }
 
-static size_t opening_size(const struct page *page)
+uint64_t page_picture_size(const struct page *page)
 {
-    return min_u64(sizeof page->opening, page->frame.format.size);
+    const struct interop_roce_receiver *receiver = page->receiver;
+    return min_u64(page->judged.length - receiver->request.picture_offset, receiver->video.size);
 }
 
-int page_make_idle(const struct interop_roce_receiver *receiver, struct page *page,
-                   struct interop_error *error)
+static enum interop_frame_evidence evidence_of(const struct page *page)
 {
-    page->state = PAGE_IDLE;
-    if (!receiver->uses_canaries)
-        return 0;
-    const int status =
-        canaries_plant(&receiver->canaries, landing(receiver), landed(receiver, page), error);
-    page->is_armed = status == 0;
+    const struct interop_roce_receiver *receiver = page->receiver;
+    if (page->judged.crc)
+        return INTEROP_FRAME_EVIDENCE_CHECKSUM;
+    return receiver_sees_writes(receiver) || receiver_has_canaries(receiver)
+               ? INTEROP_FRAME_EVIDENCE_OVERWRITTEN
+               : INTEROP_FRAME_EVIDENCE_NONE;
+}
+
+void page_describe(const struct page *page, struct frame *frame)
+{
+    const struct interop_roce_metadata *metadata = &page->metadata;
+    struct interop_frame *base = &frame->base;
+    struct interop_video video = page->receiver->video;
+    if (page_picture_size(page) < video.size)
+        video = (struct interop_video){.size = page_picture_size(page), .rate = video.rate};
+    frame_clear(frame);
+    frame_set_video(frame, &video);
+    base->sequence = page->judged.sequence;
+    base->timestamp_ns = page->arrived_ns;
+    if (!origin_decode(base, page->metadata_bytes) &&
+        (metadata->start_seconds || metadata->start_nanoseconds))
+        base->presentation_ns =
+            metadata->start_seconds * NS_PER_SECOND + metadata->start_nanoseconds;
+    frame_add_hop(frame, evidence_of(page));
+    if (page->judged.crc && page->judged.length == video.size &&
+        video_unpadded(&video).size == video.size && !page->receiver->request.picture_offset) {
+        base->flags |= INTEROP_FRAME_HAS_CRC;
+        base->crc = ~page->judged.crc;
+    }
+}
+
+int page_check_crc(const struct page *page, const struct memory *memory, uint64_t address,
+                   bool *matches, struct interop_error *error)
+{
+    const struct interop_span all = {.length = page->judged.length, .count = 1};
+    uint32_t crc = 0;
+    const int status = page->judged.crc ? memory_crc32(memory, address, &all, 1, &crc, error) : 0;
+    *matches = status == 0 && (!page->judged.crc || judge_crc_matches(page->judged, crc));
     return status;
 }
 
-int page_mend(const struct interop_roce_receiver *receiver, struct page *page,
-              struct interop_error *error)
+bool page_keeps_crc(const struct page *page)
 {
-    bool strays = false;
-    const int status = canaries_find_strays(&receiver->canaries, landing(receiver),
-                                            landed(receiver, page), &strays, error);
-    return strays ? page_make_idle(receiver, page, error) : status;
-}
-
-int page_inspect(const struct interop_roce_receiver *receiver, struct page *page, enum flaw *flaw,
-                 struct interop_error *error)
-{
-    const uint64_t address = landed(receiver, page);
-    bool gone = true;
-    if (page->state == PAGE_HELD)
-        *flaw = FLAW_STILL_HELD;
-    else if (receiver->uses_canaries && !page->is_armed)
-        *flaw = FLAW_UNARMED;
-    if (*flaw || receiver->transport.page_epoch)
-        return 0;
-    int status = memory_read(landing(receiver), address, page->opening, opening_size(page), error);
-    if (status == 0 && receiver->uses_canaries)
-        status = canaries_gone(&receiver->canaries, landing(receiver), address, &gone, error);
-    *flaw = gone ? FLAW_NONE : FLAW_LOSS;
-    return status;
-}
-
-bool page_shows_new_writes(const struct interop_roce_receiver *receiver, const struct page *page,
-                           const struct page *before)
-{
-    uint8_t opening[PAGE_OPENING_BYTES];
-    bool is_written = false;
-    if (before->is_armed && canaries_tail_gone(&receiver->canaries, landing(receiver),
-                                               landed(receiver, before), &is_written, NULL) != 0)
+    const struct ring *ring = &page->receiver->ring;
+    bool matches = false;
+    if (receiver_sees_writes(page->receiver) || ring->bounce.memory || !page->judged.crc)
         return true;
-    return is_written ||
-           memory_read(landing(receiver), landed(receiver, page), opening, opening_size(page),
-                       NULL) ||
-           memcmp(opening, page->opening, opening_size(page)) != 0;
+    if (memory_flush(ring->frames.memory, NULL) == 0)
+        page_check_crc(page, ring->frames.memory, ring_frame(ring, page->judged.page), &matches,
+                       NULL);
+    return matches;
+}
+
+const struct interop_frame *page_lend(struct page *page, const struct frame_ops *ops)
+{
+    struct interop_roce_receiver *receiver = page->receiver;
+    const bool is_own_copy =
+        receiver->ring.bounce.memory && !(receiver->request.flags & INTEROP_ROCE_RESIDENT);
+    page->frame.ops = ops;
+    page->is_stale = false;
+    frame_place_at(&page->frame, ring_frame(&receiver->ring, page->judged.page) +
+                                     receiver->request.picture_offset);
+    page_describe(page, &page->frame);
+    page->frame.base.flags |= is_own_copy ? 0 : INTEROP_FRAME_VOLATILE;
+    frame_pool_retain(&receiver->lifetime);
+    return frame_lend(&page->frame);
+}
+
+void page_await_streams(struct page *page)
+{
+    const uint32_t timeout_ms = page->receiver->memory->memory.runtime->timeout_ms;
+    if (fence_wait(&page->frame.fence, INTEROP_NO_STREAM, timeout_ms, NULL) != 0)
+        page->is_stale = true;
+}
+
+void page_finish_loan(struct page *page)
+{
+    frame_pool_release(&page->receiver->lifetime);
+}
+
+struct page *page_of(struct interop_roce_receiver *receiver, const struct interop_frame *frame)
+{
+    struct page *pages = receiver->pages;
+    const uint64_t index = (pointer_address(frame) - pointer_address(pages)) / sizeof *pages;
+    struct page *page = index < receiver->ring.geometry.pages ? &pages[index] : NULL;
+    pthread_mutex_lock(&receiver->mutex);
+    const bool is_lent = page && &page->frame.base == frame && page->is_lent;
+    pthread_mutex_unlock(&receiver->mutex);
+    return is_lent ? page : NULL;
+}
+
+const struct interop_roce_metadata *interop_roce_frame_metadata(const struct interop_frame *frame)
+{
+    return &CONTAINER_OF(frame, const struct page, frame.base)->metadata;
 }

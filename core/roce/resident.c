@@ -7,21 +7,14 @@
 #include "base/macros.h"
 #include "base/sized.h"
 #include "plugin/tables.h"
+#include "roce/judge.h"
 
 #include <endian.h>
-#include <interop/plugin_resident_ledger.h>
 #include <stdlib.h>
 
 #define DEFAULT_STALL_TIMEOUT_MS 5000U
 #define LEAST_STALL_TIMEOUT_MS 100U
 #define RESIDENT(hook) REQUIRED_HOOK(interop_resident_ops, hook)
-
-_Static_assert(RESIDENT_METADATA_USED == METADATA_USED && RESIDENT_PSN_OFFSET == METADATA_PSN &&
-                   RESIDENT_BYTES_WRITTEN_OFFSET == METADATA_BYTES_WRITTEN &&
-                   RESIDENT_FRAME_NUMBER_OFFSET == METADATA_FRAME_NUMBER &&
-                   RESIDENT_LEAST_PAYLOAD == LEAST_PAYLOAD,
-               "the GPU and the CPU must read the wire alike");
-_Static_assert(RESIDENT_MARGIN_PACKETS == MOST_LATE_PACKETS, "and keep the same margin");
 
 static int take_request(struct interop_roce_resident_request *copy,
                         const struct interop_roce_resident_request *request,
@@ -56,20 +49,41 @@ static int take_ops(struct interop_roce_resident *resident, struct interop_error
                          "%s has no resident loop; receive into a GPU's memory, such as cuda:0 "
                          "with a plugin built on CUDA 12.4 or later",
                          memory->id);
-    if (receiver->ring.geometry.pages == 1 && !receiver->transport.page_epoch)
+    if (receiver->ring.geometry.pages == 1 && !receiver_sees_writes(receiver))
         return error_set(error, -EINVAL, "a NIC may write its only page at any time; use two");
     return table_copy(&resident->ops, sizeof resident->ops, memory->plugin->descriptor.resident,
                       "the resident table", hooks, error);
 }
 
+/* A plugin of ABI 1.0 checks no CRC, which its frames' evidence says. It cannot do the rest. */
+static int take_plan(struct interop_roce_resident *resident, struct interop_error *error)
+{
+    const uint32_t essential =
+        INTEROP_RESIDENT_NEEDS_CRC | INTEROP_RESIDENT_SHORT_FRAMES | INTEROP_RESIDENT_OFFSET;
+    const uint32_t unknown = ~resident->ops.known_flags;
+    struct interop_resident_plan *plan = &resident->relay.plan;
+    *plan = receiver_plan(resident->receiver);
+    if (plan->flags & essential & unknown)
+        return error_set(error, -EOPNOTSUPP,
+                         "the resident loop of %s is too old for a full check, short frames or a "
+                         "picture offset",
+                         resident->receiver->memory->memory.id);
+    plan->flags &= ~(INTEROP_RESIDENT_CHECKS_CRC & unknown);
+    return 0;
+}
+
 struct frame_counts resident_counts(const struct interop_roce_resident *resident)
 {
-    const struct interop_resident_counts *shared = &resident->queue.shared->report.counts;
+    const struct interop_resident_report *report = &resident->queue.shared->report;
+    const struct interop_resident_counts *shared = &report->counts;
     struct frame_counts own = {
         .delivered = SHARED_LOAD(shared->delivered),
         .incomplete = SHARED_LOAD(shared->incomplete),
         .overwritten = SHARED_LOAD(shared->overwritten),
         .dropped = SHARED_LOAD(shared->dropped),
+        .crc_errors = SHARED_LOAD(report->crc_errors),
+        .flaw = SHARED_LOAD(report->flaw),
+        .flawed_length = SHARED_LOAD(report->flawed_length),
     };
     const uint64_t judged = own.delivered + own.incomplete + own.overwritten + own.dropped;
     own.waiting = max_u64(SHARED_LOAD(shared->frames), judged) - judged;
@@ -84,6 +98,12 @@ static void add_counts(void *context, struct frame_counts *counts)
     counts->overwritten += own.overwritten;
     counts->dropped += own.dropped;
     counts->waiting += own.waiting;
+    counts->crc_errors += own.crc_errors;
+    /* Of a frame that the relay has refused, the loop hears only that it has no page. */
+    if (own.flaw && !(own.flaw == INTEROP_FLAW_NO_PAGE && counts->flaw)) {
+        counts->flaw = own.flaw;
+        counts->flawed_length = own.flawed_length;
+    }
 }
 
 static int claim_receiver(struct interop_roce_resident *resident, struct interop_error *error)
@@ -117,16 +137,13 @@ static void leave_receiver(struct interop_roce_resident *resident)
 static int prepare_memory(struct interop_roce_resident *resident, struct interop_error *error)
 {
     const struct interop_roce_receiver *receiver = resident->receiver;
-    const struct ring *ring = &receiver->ring;
     const struct interop_resident_slot empty = {0};
+    resident_spoil_old_loans(resident->receiver);
     int status = interop_memory_allocate(receiver->memory, sizeof empty, &resident->slot, error);
     if (status == 0)
         status =
             interop_memory_write(receiver->memory, resident->slot, &empty, sizeof empty, error);
-    for (uint32_t i = 0; status == 0 && receiver->uses_canaries && i < ring->geometry.pages; i++)
-        status = canaries_plant(&receiver->canaries, ring_landing(ring)->memory,
-                                ring_landed(ring, i), error);
-    return status;
+    return status ? status : ring_arm(&receiver->ring, &resident->relay.plan, error);
 }
 
 static int build_graphs(struct interop_roce_resident *resident, struct interop_roce_graphs *graphs,
@@ -146,17 +163,16 @@ static int build_graphs(struct interop_roce_resident *resident, struct interop_r
     return status;
 }
 
-static uint32_t plan_flags(const struct interop_roce_resident *resident)
+static uint32_t loop_flags(const struct interop_roce_resident *resident)
 {
     const struct interop_roce_receiver *receiver = resident->receiver;
     const struct frame_counts *counts = &receiver->counts;
-    uint32_t flags = receiver->transport.page_epoch ? 0 : INTEROP_RESIDENT_REPEATS;
-    if (receiver->request.delivery == INTEROP_DELIVERY_NEWEST_ONLY)
-        flags |= INTEROP_RESIDENT_NEWEST_ONLY;
+    uint32_t flags = 0;
     if (counts->delivered || counts->incomplete || counts->overwritten || counts->dropped)
         flags |= INTEROP_RESIDENT_RESUMES;
     if (resident->lends)
-        return flags | INTEROP_RESIDENT_LENDS;
+        return flags | INTEROP_RESIDENT_LENDS |
+               (resident->ops.known_flags & INTEROP_RESIDENT_LOOKS);
     return resident->request.flags & INTEROP_ROCE_UNGUARDED ? flags
                                                             : flags | INTEROP_RESIDENT_GUARDED;
 }
@@ -165,35 +181,24 @@ static int create_loop(struct interop_roce_resident *resident,
                        const struct interop_roce_graphs *graphs, struct interop_error *error)
 {
     const struct interop_roce_receiver *receiver = resident->receiver;
-    const struct ring *ring = &receiver->ring;
     const struct interop_native_queue *layout = &resident->queue.layout;
-    const struct interop_resident_plan plan = {
-        .struct_size = sizeof plan,
-        .flags = plan_flags(resident),
-        .slot = resident->slot,
-        .ring = ring_frame(ring, 0),
-        .stride = ring->geometry.stride,
-        .frame_size = ring->geometry.frame_size,
-        .pages = ring->geometry.pages,
-        .page_bits = ring->geometry.page_bits,
-        .canary_nonce = receiver->canaries.nonce,
-        .canary_spacing = receiver->uses_canaries ? receiver->canaries.words.stride : 0,
-        .landing = ring->bounce.memory ? address_pointer(ring_landed(ring, 0)) : NULL,
-        .entries = layout->entries,
-        .entry_count = layout->entry_count,
-        .entry_size = layout->entry_size,
-        .first_entry = be32toh(SHARED_LOAD(*layout->completion_doorbell)),
-        .receive_count = layout->receive_count,
-        .completion_doorbell = layout->completion_doorbell,
-        .receive_doorbell = layout->receive_doorbell,
-        .control = &resident->queue.shared->control,
-        .report = &resident->queue.shared->report,
-        .frame_limit = resident->request.frame_limit,
-        .idle_ns = resident->request.idle_timeout_ms * NS_PER_MS,
-        .patience_ns = resident->request.stall_timeout_ms * NS_PER_MS,
-        .workload = graphs->workload,
-        .epilogue = graphs->epilogue,
-    };
+    struct interop_resident_plan plan = resident->relay.plan;
+    plan.flags |= loop_flags(resident);
+    plan.slot = resident->slot;
+    plan.entries = layout->entries;
+    plan.entry_count = layout->entry_count;
+    plan.entry_size = layout->entry_size;
+    plan.first_entry = be32toh(SHARED_LOAD(*layout->completion_doorbell));
+    plan.receive_count = layout->receive_count;
+    plan.completion_doorbell = layout->completion_doorbell;
+    plan.receive_doorbell = layout->receive_doorbell;
+    plan.control = &resident->queue.shared->control;
+    plan.report = &resident->queue.shared->report;
+    plan.frame_limit = resident->request.frame_limit;
+    plan.idle_ns = resident->request.idle_timeout_ms * NS_PER_MS;
+    plan.patience_ns = resident->request.stall_timeout_ms * NS_PER_MS;
+    plan.workload = graphs->workload;
+    plan.epilogue = graphs->epilogue;
     void *loop = NULL;
     const int status =
         CALL_HOOK(error, &resident->ops, create, receiver->memory->memory.handle, &plan, &loop);
@@ -223,9 +228,11 @@ static int set_up(struct interop_roce_resident *resident, struct interop_error *
     struct interop_roce_graphs graphs = {0};
     int status = take_ops(resident, error);
     if (status == 0)
+        status = take_plan(resident, error);
+    if (status == 0)
         status = claim_receiver(resident, error);
     if (status == 0)
-        status = resident_queue_open(&resident->queue, resident->receiver, error);
+        status = resident_queue_open(&resident->queue, resident->receiver, &resident->ops, error);
     if (status == 0)
         status = prepare_memory(resident, error);
     if (status == 0)
@@ -263,6 +270,7 @@ void interop_roce_resident_destroy(struct interop_roce_resident *resident)
     if (!resident)
         return;
     const bool is_stuck = interop_roce_resident_stop(resident, NULL) == -EBUSY;
+    resident_forget_loan(resident);
     leave_receiver(resident);
     if (!is_stuck) {
         if (resident->loop)

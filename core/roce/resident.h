@@ -18,12 +18,11 @@ struct interop_roce_resident {
     char description[TEXT_LINE_SIZE];
 
     pthread_mutex_t mutex; /* serialises the loop's hooks, and guards the relay's start */
-    bool is_started;
+    atomic_bool is_started;
     struct resident_queue queue;
     struct resident_relay relay;
 
-    struct interop_frame frame; /* the one that is lent */
-    bool is_held;
+    uint32_t asked;       /* the heartbeat that asks for a look at the frame that is lent */
     uint32_t ended_loans; /* released or declined */
 };
 
@@ -32,8 +31,12 @@ struct frame_counts resident_counts(const struct interop_roce_resident *resident
 uint32_t resident_patience_ms(const struct interop_roce_resident *resident);
 /* As interop_roce_resident_wait(), but at once: -EAGAIN, with no message, if it still runs. */
 int resident_look(struct interop_roce_resident *resident, struct interop_error *error);
-/* Returns `code`, with the receiver's diagnosis. */
-int resident_explain_silence(struct interop_roce_resident *resident, int code,
-                             struct interop_error *error);
+
+/* Before the loop stops: its last look at the frame that is lent. */
+void resident_judge_loan(struct interop_roce_resident *resident);
+/* Before it is destroyed. */
+void resident_forget_loan(struct interop_roce_resident *resident);
+/* Before a new loop takes the ring: it will write over the frames of earlier ones. */
+void resident_spoil_old_loans(struct interop_roce_receiver *receiver);
 
 #endif

@@ -1,7 +1,10 @@
 pkginclude_HEADERS += core/include/interop/plugin_resident.h core/include/interop/roce_resident.h
-# Our own plugins compile these rules in. They are no part of the ABI.
-noinst_HEADERS = \
-	core/include/interop/plugin_resident_ledger.h core/include/interop/plugin_resident_turn.h
+# A plugin compiles these rules into its resident loop.
+pkginclude_HEADERS += \
+	core/include/interop/plugin_judge.h \
+	core/include/interop/plugin_judge_cadence.h \
+	core/include/interop/plugin_judge_canaries.h \
+	core/include/interop/plugin_resident_turn.h
 libcore_la_SOURCES += \
 	core/roce/resident.c core/roce/resident.h \
 	core/roce/resident_loan.c \

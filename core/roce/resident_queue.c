@@ -45,17 +45,32 @@ static bool is_usable(const struct interop_native_queue *layout)
            (layout->entry_count & (layout->entry_count - 1)) == 0;
 }
 
+/* A kernel that polls the NIC's own queue has nobody to flush the NIC's writes for it. */
+static int check_ordering(const struct memory *memory, const struct interop_resident_ops *ops,
+                          struct interop_error *error)
+{
+    if (ops->orders_peer_writes)
+        return CALL_HOOK(error, ops, orders_peer_writes, memory->handle);
+    if (memory->ops->flush)
+        return error_set(error, -EOPNOTSUPP, "%s does not say that it orders a NIC's writes",
+                         memory->id);
+    return 0;
+}
+
 static int take_native(struct resident_queue *queue, struct interop_roce_receiver *receiver,
-                       struct interop_error *error)
+                       const struct interop_resident_ops *ops, struct interop_error *error)
 {
     struct interop_native_queue *layout = &queue->layout;
     if (receiver->ring.bounce.memory)
         return error_set(error, -EOPNOTSUPP, "frames land in host memory and must be copied");
     if (!receiver->transport.native_queue)
         return error_set(error, -EOPNOTSUPP, "the transport has no queue that a GPU can poll");
+    int status = check_ordering(queue->memory, ops, error);
+    if (status != 0)
+        return status;
     layout->struct_size = sizeof *layout;
     receiver_lock_link(receiver);
-    int status = CALL_HOOK(error, &receiver->transport, native_queue, receiver->link, layout);
+    status = CALL_HOOK(error, &receiver->transport, native_queue, receiver->link, layout);
     pthread_mutex_unlock(&receiver->link_mutex);
     if (status != 0)
         return status;
@@ -86,7 +101,7 @@ static void lay_out_relay(struct resident_queue *queue, uint32_t count)
 }
 
 int resident_queue_open(struct resident_queue *queue, struct interop_roce_receiver *receiver,
-                        struct interop_error *error)
+                        const struct interop_resident_ops *ops, struct interop_error *error)
 {
     const uint32_t count = relay_entry_count(receiver->ring.geometry.pages);
     const size_t size = sizeof *queue->shared + count * sizeof *queue->shared->entries;
@@ -98,7 +113,7 @@ int resident_queue_open(struct resident_queue *queue, struct interop_roce_receiv
     if (status != 0)
         return status;
     queue->shared = memset(address_pointer(pool_frame(&queue->pool, 0)), 0, size);
-    status = take_native(queue, receiver, &refusal);
+    status = take_native(queue, receiver, ops, &refusal);
     if (status != -EOPNOTSUPP || queue->is_native)
         return status ? error_set(error, status, "%s", refusal.message) : 0;
     text_format(queue->reason, sizeof queue->reason, "%s", refusal.message);

@@ -34,7 +34,7 @@ struct resident_queue {
 
 /* It starts zeroed, and must be closed after a failure too. */
 int resident_queue_open(struct resident_queue *queue, struct interop_roce_receiver *receiver,
-                        struct interop_error *error);
+                        const struct interop_resident_ops *ops, struct interop_error *error);
 void resident_queue_close(struct resident_queue *queue);
 
 /* For the relay's thread. Post only if there is room. */

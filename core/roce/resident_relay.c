@@ -5,8 +5,7 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "base/thread.h"
-#include "roce/intake.h"
-#include "roce/judge.h"
+#include "roce/arrival.h"
 
 #include <poll.h>
 #include <sched.h>
@@ -28,17 +27,18 @@ void resident_pause(uint64_t since_ns)
 
 static bool goes_on(struct resident_relay *relay)
 {
-    uint32_t *heartbeat = &relay->queue->shared->control.heartbeat;
-    const uint32_t beat = (uint32_t)(clock_now_ns() / HEARTBEAT_NS);
-    if (SHARED_LOAD(*heartbeat) != beat)
-        SHARED_STORE(*heartbeat, beat);
+    const uint64_t beat = clock_now_ns() / HEARTBEAT_NS;
+    /* A check of a lent frame adds to it too. */
+    if (relay->beat != beat)
+        __atomic_add_fetch(&relay->queue->shared->control.heartbeat, 1, __ATOMIC_RELEASE);
+    relay->beat = beat;
     return !atomic_load(&relay->is_stopping);
 }
 
 /* Otherwise nothing lands but inside the transport's next(). */
 static bool lands_by_itself(const struct resident_relay *relay)
 {
-    return !relay->receiver->transport.page_epoch;
+    return !receiver_sees_writes(relay->receiver);
 }
 
 static uint32_t lifetime(const struct resident_relay *relay)
@@ -117,36 +117,42 @@ static int publish(struct resident_relay *relay, uint32_t page)
     return status ? status : ring_publish(&relay->receiver->ring, page, &relay->failure);
 }
 
-static void note_for_diagnosis(struct interop_roce_receiver *receiver, const struct ending *ending)
+static void note_for_diagnosis(struct interop_roce_receiver *receiver, uint32_t flaw,
+                               const struct arrival *arrival)
 {
     pthread_mutex_lock(&receiver->mutex);
-    receiver->intake->ledger.flaw = ending->flaw;
-    receiver->intake->ledger.flawed_length = ending->metadata.bytes_written;
+    receiver->counts.flaw = flaw;
+    receiver->counts.flawed_length = (uint32_t)min_u64(arrival->metadata.bytes_written, UINT32_MAX);
+    receiver->fits_other_layout = arrival->fits_other_layout;
     pthread_mutex_unlock(&receiver->mutex);
 }
 
 /* A frame that is known to be bad is not worth its copy. */
-static int bring_copy(struct resident_relay *relay, struct interop_arrival *arrival,
+static int bring_copy(struct resident_relay *relay, struct interop_arrival *reported,
                       bool *is_overtaken)
 {
-    const struct ring *ring = &relay->receiver->ring;
-    struct ending ending;
-    int status = judge_ending(ring, arrival, &ending, &relay->failure);
+    const struct interop_resident_plan *plan = &relay->plan;
+    const uint32_t page = judge_page_of(plan, reported->immediate);
+    struct arrival arrival;
+    int status = arrival_read(&arrival, &relay->receiver->ring, plan, reported, &relay->failure);
     if (status != 0)
         return status;
-    if (ending.has_metadata)
-        cadence_step(&relay->cadence, &ending.metadata, ring->geometry.frame_size);
-    if (ending.flaw == FLAW_METADATA_REPLACED) {
+    const struct judge_metadata metadata = metadata_for_judge(&arrival.metadata);
+    const uint32_t flaw = judge_flaw(plan, arrival.end, metadata);
+    if (judge_has_metadata(plan, arrival.end, metadata))
+        judge_step_to(&relay->cadence, plan, page, metadata);
+    if (flaw == INTEROP_FLAW_REPLACED) {
         *is_overtaken = true;
-    } else if (ending.flaw) {
-        note_for_diagnosis(relay->receiver, &ending);
-        arrival->length = 0;
+    } else if (flaw) {
+        note_for_diagnosis(relay->receiver, flaw, &arrival);
+        reported->length = 0;
     } else {
-        status = publish(relay, ending.page);
-        relay->posted_through[ending.page] = relay->queue->posted + 1;
-        *is_overtaken =
-            cadence_has_come_round(&relay->cadence, &ring->geometry, ending.metadata.psn,
-                                   receiver_progress(relay->receiver));
+        status = publish(relay, page);
+        relay->posted_through[page] = relay->queue->posted + 1;
+        /* The loop checks a CRC on the copy, which shows a write during the copy too. */
+        *is_overtaken = !judge_crc_of(plan, metadata) &&
+                        progress_has_come_round(receiver_progress(relay->receiver), &relay->cadence,
+                                                plan, metadata.psn);
     }
     return status || *is_overtaken ? status : look_ahead(relay, is_overtaken);
 }

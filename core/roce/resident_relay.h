@@ -13,18 +13,20 @@
 
 #define RELAY_BACKLOG (2 * INTEROP_ROCE_MAX_PAGES)
 
-/* It starts zeroed, but for its first two members. */
+/* It starts zeroed, but for its first three members. */
 struct resident_relay {
     struct interop_roce_receiver *receiver;
     struct resident_queue *queue;
+    struct interop_resident_plan plan; /* the judge's part of it */
     pthread_t thread;
     atomic_bool is_stopping;
     struct wakeup stop;
     atomic_bool has_failed; /* then it has stopped the loop, and `failure` says why */
     struct interop_error failure;
 
+    uint64_t beat;
     bool gpu_is_away;
-    struct cadence cadence;
+    struct judge_cadence cadence;
     uint32_t first, count;
     struct interop_arrival backlog[RELAY_BACKLOG];
     uint64_t posted_through[INTEROP_ROCE_MAX_PAGES]; /* the count after each page's last entry */

@@ -9,15 +9,6 @@ uint32_t resident_patience_ms(const struct interop_roce_resident *resident)
     return resident->receiver->memory->memory.runtime->timeout_ms;
 }
 
-int resident_explain_silence(struct interop_roce_resident *resident, int code,
-                             struct interop_error *error)
-{
-    char text[sizeof error->message] = "";
-    if (error)
-        interop_roce_receiver_diagnose(resident->receiver, text, sizeof text);
-    return error_set(error, code, "%s", *text ? text : "the sensor has sent no new frame");
-}
-
 static int explain_ending(struct interop_roce_resident *resident, struct interop_error *error)
 {
     const struct interop_resident_report *report = &resident->queue.shared->report;
@@ -27,7 +18,7 @@ static int explain_ending(struct interop_roce_resident *resident, struct interop
         return error_set(error, failure->code, "%s", failure->message);
     switch (SHARED_LOAD(report->ending)) {
     case INTEROP_RESIDENT_IDLE:
-        return resident_explain_silence(resident, -ETIME, error);
+        return receiver_explain_silence(resident->receiver, -ETIME, error);
     case INTEROP_RESIDENT_HOST_STALLED:
         return error_set(error, -ECANCELED,
                          "the loop freed the GPU, since this process stalled for %u ms",
@@ -112,10 +103,11 @@ int interop_roce_resident_stop(struct interop_roce_resident *resident, struct in
         return 0;
     if (resident->is_started) {
         receiver_stop_sensor(resident->receiver);
-        SHARED_STORE(resident->queue.shared->control.stop, 1);
         resident_relay_ask_to_stop(&resident->relay);
         resident_relay_join(&resident->relay);
+        resident_judge_loan(resident);
         resident->is_started = false;
+        SHARED_STORE(resident->queue.shared->control.stop, 1);
     }
     const int status = interop_roce_resident_wait(resident, resident_patience_ms(resident), error);
     if (status != -ETIMEDOUT)

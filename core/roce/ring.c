@@ -9,7 +9,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#define MOST_RING_BYTES (UINT64_C(16) << 30)
+/* A sensor bridge's addresses have 33 bits. */
+#define MOST_RING_BYTES (UINT64_C(1) << 33)
 /* A device proves a large ring in pieces, since it must hold one itself. */
 #define MOST_PIECE_BYTES (UINT64_C(32) << 20)
 
@@ -191,7 +192,8 @@ int ring_open(struct ring *ring, const struct memory *memory, const char *device
               struct interop_error *error)
 {
     if (ring_size(ring) > MOST_RING_BYTES)
-        return error_set(error, -EFBIG, "%u pages of %" PRIu64 " bytes exceed a ring's 16 GiB",
+        return error_set(error, -EFBIG,
+                         "%u pages of %" PRIu64 " bytes exceed the 8 GiB that a sensor can address",
                          ring->geometry.pages, ring->geometry.stride);
     memory_open_host(&ring->host, memory->runtime);
     return device ? open_for_device(ring, memory, device, rungs, error)

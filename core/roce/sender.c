@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: MIT */
+#include "roce/sender.h"
+
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/macros.h"
 #include "base/sized.h"
+#include "roce/origin.h"
 #include "roce/transport.h"
 #include "roce/wire.h"
+#include "video/crc32.h"
+#include "video/video.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -19,6 +24,17 @@
 #define MOST_FRAME_LAG_NS (100 * NS_PER_MS)
 #define LEAST_RATE 0.001
 
+/* The frame that is being sent. */
+struct sending {
+    const uint8_t *bytes;
+    const struct interop_frame *frame; /* or NULL */
+    bool has_begun;
+    bool needs_crc; /* else the frame came with one, or none is sent */
+    uint32_t crc;
+    uint64_t offset;
+    uint64_t start_ns; /* CLOCK_REALTIME */
+};
+
 struct interop_roce_sender {
     struct geometry geometry;
     uint64_t base;
@@ -29,8 +45,10 @@ struct interop_roce_sender {
     uint8_t *staging; /* for a frame that the CPU cannot reach; made at the first need */
     uint64_t frames_sent;
     uint32_t psn;
+    bool sends_crc;
     uint64_t period_ns, burst_gap_ns;
     uint64_t frame_due_ns, burst_due_ns;
+    struct sending sending;
 };
 
 /* The receiver's stride stands, even if its frames are larger: it will say so itself. */
@@ -78,6 +96,9 @@ static int set_up(struct interop_roce_sender *sender, struct interop_runtime *ru
 {
     if (!request->address)
         return error_set(error, -EINVAL, "a sender needs the receiver's address");
+    if (request->flags & ~INTEROP_ROCE_SEND_NO_CRC)
+        return error_set(error, -EINVAL, "the flags %#x include an unknown one", request->flags);
+    sender->sends_crc = !(request->flags & INTEROP_ROCE_SEND_NO_CRC);
     int status = take_endpoint(sender, request, error);
     if (status == 0)
         status = take_pace(sender, request, error);
@@ -134,42 +155,43 @@ void interop_roce_sender_close(struct interop_roce_sender *sender)
     free(sender);
 }
 
-/* Waits until `*due_ns`, and moves it on by `step_ns`. */
-static void keep_pace(uint64_t *due_ns, uint64_t step_ns, uint64_t most_lag_ns)
+/* Whether `*due_ns` has come. If so, it moves on by `step_ns`. */
+static bool take_turn(uint64_t *due_ns, uint64_t step_ns, uint64_t most_lag_ns)
 {
-    uint64_t now = clock_now_ns();
-    if (*due_ns == 0)
-        *due_ns = now;
-    for (; now < *due_ns; now = clock_now_ns())
-        clock_sleep_ns(*due_ns - now);
-    *due_ns = max_u64(*due_ns + most_lag_ns, now) - most_lag_ns + step_ns;
+    const uint64_t now = clock_now_ns();
+    if (now < *due_ns)
+        return false;
+    *due_ns = max_u64((*due_ns ? *due_ns : now) + most_lag_ns, now) - most_lag_ns + step_ns;
+    return true;
 }
 
-static int send_burst(struct interop_roce_sender *sender, const struct interop_write *writes,
-                      uint32_t count, struct interop_error *error)
+static uint64_t real_time_ns(void)
 {
-    keep_pace(&sender->burst_due_ns, sender->burst_gap_ns, MOST_BURST_LAG_NS);
-    sender->psn = (sender->psn + count) & INTEROP_ROCE_PSN_MASK;
-    return CALL_HOOK(error, &sender->transport.ops, send, sender->link, writes, count);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
 /* The write that ends a frame. `ahead` packets will go before it. */
 static struct interop_write make_ending(const struct interop_roce_sender *sender, uint32_t ahead,
-                                        const struct timespec *start, uint8_t *bytes)
+                                        uint8_t bytes[INTEROP_ROCE_METADATA_SIZE])
 {
+    const struct sending *sending = &sender->sending;
     const uint32_t page = (uint32_t)(sender->frames_sent % sender->geometry.pages);
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    const uint64_t now_ns = real_time_ns();
     const struct interop_roce_metadata metadata = {
         .psn = (sender->psn + ahead) & INTEROP_ROCE_PSN_MASK,
+        .crc = sender->sends_crc ? ~sending->crc : 0,
         .frame_number = (uint16_t)sender->frames_sent,
         .bytes_written = sender->geometry.frame_size,
-        .start_seconds = (uint64_t)start->tv_sec,
-        .start_nanoseconds = (uint32_t)start->tv_nsec,
-        .sent_seconds = (uint64_t)now.tv_sec,
-        .sent_nanoseconds = (uint32_t)now.tv_nsec,
+        .start_seconds = sending->start_ns / NS_PER_SECOND,
+        .start_nanoseconds = (uint32_t)(sending->start_ns % NS_PER_SECOND),
+        .sent_seconds = now_ns / NS_PER_SECOND,
+        .sent_nanoseconds = (uint32_t)(now_ns % NS_PER_SECOND),
     };
     metadata_encode(bytes, &metadata);
+    if (sending->frame)
+        origin_encode(bytes, sending->frame);
     return (struct interop_write){
         .source = bytes,
         .address = sender->base + geometry_metadata(&sender->geometry, page),
@@ -179,32 +201,88 @@ static struct interop_write make_ending(const struct interop_roce_sender *sender
     };
 }
 
-static int send_frame(struct interop_roce_sender *sender, const uint8_t *frame,
+/* The CRC is taken burst by burst, so that the frame is read from memory only once. */
+static int send_burst(struct interop_roce_sender *sender, bool *is_last,
                       struct interop_error *error)
 {
     const struct geometry *geometry = &sender->geometry;
     const uint64_t page = sender->base + sender->frames_sent % geometry->pages * geometry->stride;
+    struct sending *sending = &sender->sending;
+    const uint64_t start = sending->offset;
     uint8_t metadata[INTEROP_ROCE_METADATA_SIZE] = {0};
     struct interop_write writes[INTEROP_MAX_WRITES];
     uint32_t count = 0;
-    struct timespec start;
-    clock_gettime(CLOCK_REALTIME, &start);
-    sender->burst_due_ns = 0;
-    for (uint64_t offset = 0; offset < geometry->frame_size; offset += sender->packet_size) {
-        writes[count++] = (struct interop_write){
-            .source = frame + offset,
-            .address = page + offset,
-            .length = (uint32_t)min_u64(sender->packet_size, geometry->frame_size - offset),
+    for (; count < sender->burst_packets && sending->offset < geometry->frame_size; count++) {
+        writes[count] = (struct interop_write){
+            .source = sending->bytes + sending->offset,
+            .address = page + sending->offset,
+            .length =
+                (uint32_t)min_u64(sender->packet_size, geometry->frame_size - sending->offset),
         };
-        if (count < sender->burst_packets)
-            continue;
-        const int status = send_burst(sender, writes, count, error);
-        if (status != 0)
-            return status;
-        count = 0;
+        sending->offset += writes[count].length;
     }
-    writes[count] = make_ending(sender, count, &start, metadata);
-    return send_burst(sender, writes, count + 1, error);
+    if (sending->needs_crc)
+        sending->crc = crc32_add(sending->crc, sending->bytes + start, sending->offset - start);
+    *is_last = count < sender->burst_packets;
+    if (*is_last) {
+        writes[count] = make_ending(sender, count, metadata);
+        count++;
+    }
+    sender->psn = (sender->psn + count) & INTEROP_ROCE_PSN_MASK;
+    return CALL_HOOK(error, &sender->transport.ops, send, sender->link, writes, count);
+}
+
+void sender_load(struct interop_roce_sender *sender, const void *bytes,
+                 const struct interop_frame *frame)
+{
+    /* A CRC that came with the frame vouches for it from further back. */
+    const bool has_crc = frame && (frame->flags & INTEROP_FRAME_HAS_CRC) &&
+                         video_unpadded(&frame->video).size == sender->geometry.frame_size;
+    sender->sending = (struct sending){
+        .bytes = bytes,
+        .frame = frame,
+        .needs_crc = sender->sends_crc && !has_crc,
+        .crc = has_crc ? frame->crc : 0,
+    };
+}
+
+bool sender_has_begun(const struct interop_roce_sender *sender)
+{
+    return sender->sending.has_begun;
+}
+
+/* Frames never follow one another at once: the receiver needs the pause to release a page. */
+static bool begin_frame(struct interop_roce_sender *sender)
+{
+    struct sending *sending = &sender->sending;
+    if (!take_turn(&sender->frame_due_ns, sender->period_ns,
+                   min_u64(sender->period_ns / 2, MOST_FRAME_LAG_NS)))
+        return false;
+    const uint64_t now_ns = clock_now_ns();
+    const uint64_t made_ns =
+        sending->frame ? min_u64(sending->frame->timestamp_ns, now_ns) : now_ns;
+    sending->start_ns = real_time_ns() - (now_ns - made_ns);
+    sending->has_begun = true;
+    sender->burst_due_ns = 0;
+    return true;
+}
+
+int sender_step(struct interop_roce_sender *sender, uint64_t *due_ns, struct interop_error *error)
+{
+    int status = 0;
+    *due_ns = sender->frame_due_ns;
+    if (!sender->sending.has_begun && !begin_frame(sender))
+        return 0;
+    for (bool is_last = false; status == 0 && !is_last;) {
+        *due_ns = sender->burst_due_ns;
+        if (!take_turn(&sender->burst_due_ns, sender->burst_gap_ns, MOST_BURST_LAG_NS))
+            return 0;
+        status = send_burst(sender, &is_last, error);
+    }
+    *due_ns = 0;
+    sender->sending.has_begun = false;
+    sender->frames_sent++;
+    return status;
 }
 
 static int stage(struct interop_roce_sender *sender, const struct interop_memory *memory,
@@ -226,10 +304,8 @@ int interop_roce_sender_send(struct interop_roce_sender *sender,
     int status = is_host ? 0 : stage(sender, memory, address, error);
     if (status != 0)
         return status;
-    /* Frames never follow one another at once: the receiver needs the pause to release a page. */
-    keep_pace(&sender->frame_due_ns, sender->period_ns,
-              min_u64(sender->period_ns / 2, MOST_FRAME_LAG_NS));
-    status = send_frame(sender, is_host ? address_pointer(address) : sender->staging, error);
-    sender->frames_sent++;
+    sender_load(sender, is_host ? address_pointer(address) : sender->staging, NULL);
+    for (uint64_t due_ns = 0; (status = sender_step(sender, &due_ns, error)) == 0 && due_ns;)
+        clock_sleep_ns(due_ns - min_u64(clock_now_ns(), due_ns));
     return status;
 }

@@ -33,13 +33,13 @@ int geometry_init(struct geometry *geometry, uint64_t frame_size, uint32_t pages
 
 int packet_size_check(uint32_t size, struct interop_error *error)
 {
-    if (size < LEAST_PAYLOAD || size > INTEROP_ROCE_MAX_PAYLOAD || size % 8)
+    if (size < INTEROP_ROCE_LEAST_PAYLOAD || size > INTEROP_ROCE_MAX_PAYLOAD || size % 8)
         return error_set(error, -EINVAL, "a packet size is a multiple of 8 from %u to %u, not %u",
-                         LEAST_PAYLOAD, INTEROP_ROCE_MAX_PAYLOAD, size);
+                         INTEROP_ROCE_LEAST_PAYLOAD, INTEROP_ROCE_MAX_PAYLOAD, size);
     return 0;
 }
 
-static uint64_t get(const uint8_t *bytes, size_t size)
+uint64_t wire_get(const uint8_t *bytes, size_t size)
 {
     uint64_t value = 0;
     for (size_t i = 0; i < size; i++)
@@ -47,37 +47,39 @@ static uint64_t get(const uint8_t *bytes, size_t size)
     return value;
 }
 
-static void put(uint8_t *bytes, size_t size, uint64_t value)
+void wire_put(uint8_t *bytes, size_t size, uint64_t value)
 {
     for (; size > 0; value >>= 8)
         bytes[--size] = (uint8_t)value;
 }
 
-void metadata_decode(struct interop_roce_metadata *metadata, const uint8_t bytes[METADATA_USED])
+void metadata_decode(struct interop_roce_metadata *metadata,
+                     const uint8_t bytes[INTEROP_ROCE_METADATA_USED])
 {
     *metadata = (struct interop_roce_metadata){
-        .flags = (uint32_t)get(bytes + METADATA_FLAGS, 4),
-        .psn = (uint32_t)get(bytes + METADATA_PSN, 4),
-        .crc = (uint32_t)get(bytes + METADATA_CRC, 4),
-        .start_seconds = get(bytes + METADATA_START_SECONDS, 8),
-        .start_nanoseconds = (uint32_t)get(bytes + METADATA_START_NANOSECONDS, 4),
-        .bytes_written = get(bytes + METADATA_BYTES_WRITTEN, 8),
-        .frame_number = (uint32_t)get(bytes + METADATA_FRAME_NUMBER, 2),
-        .sent_seconds = get(bytes + METADATA_SENT_SECONDS, 8),
-        .sent_nanoseconds = (uint32_t)get(bytes + METADATA_SENT_NANOSECONDS, 4),
+        .flags = (uint32_t)wire_get(bytes + INTEROP_ROCE_METADATA_FLAGS, 4),
+        .psn = (uint32_t)wire_get(bytes + INTEROP_ROCE_METADATA_PSN, 4),
+        .crc = (uint32_t)wire_get(bytes + INTEROP_ROCE_METADATA_CRC, 4),
+        .start_seconds = wire_get(bytes + INTEROP_ROCE_METADATA_START_SECONDS, 8),
+        .start_nanoseconds = (uint32_t)wire_get(bytes + INTEROP_ROCE_METADATA_START_NANOSECONDS, 4),
+        .bytes_written = wire_get(bytes + INTEROP_ROCE_METADATA_BYTES_WRITTEN, 8),
+        .frame_number = (uint32_t)wire_get(bytes + INTEROP_ROCE_METADATA_FRAME_NUMBER, 2),
+        .sent_seconds = wire_get(bytes + INTEROP_ROCE_METADATA_SENT_SECONDS, 8),
+        .sent_nanoseconds = (uint32_t)wire_get(bytes + INTEROP_ROCE_METADATA_SENT_NANOSECONDS, 4),
     };
 }
 
-void metadata_encode(uint8_t bytes[METADATA_USED], const struct interop_roce_metadata *metadata)
+void metadata_encode(uint8_t bytes[INTEROP_ROCE_METADATA_USED],
+                     const struct interop_roce_metadata *metadata)
 {
-    memset(bytes, 0, METADATA_USED);
-    put(bytes + METADATA_FLAGS, 4, metadata->flags);
-    put(bytes + METADATA_PSN, 4, metadata->psn);
-    put(bytes + METADATA_CRC, 4, metadata->crc);
-    put(bytes + METADATA_START_SECONDS, 8, metadata->start_seconds);
-    put(bytes + METADATA_START_NANOSECONDS, 4, metadata->start_nanoseconds);
-    put(bytes + METADATA_BYTES_WRITTEN, 8, metadata->bytes_written);
-    put(bytes + METADATA_FRAME_NUMBER, 2, metadata->frame_number);
-    put(bytes + METADATA_SENT_SECONDS, 8, metadata->sent_seconds);
-    put(bytes + METADATA_SENT_NANOSECONDS, 4, metadata->sent_nanoseconds);
+    memset(bytes, 0, INTEROP_ROCE_METADATA_USED);
+    wire_put(bytes + INTEROP_ROCE_METADATA_FLAGS, 4, metadata->flags);
+    wire_put(bytes + INTEROP_ROCE_METADATA_PSN, 4, metadata->psn);
+    wire_put(bytes + INTEROP_ROCE_METADATA_CRC, 4, metadata->crc);
+    wire_put(bytes + INTEROP_ROCE_METADATA_START_SECONDS, 8, metadata->start_seconds);
+    wire_put(bytes + INTEROP_ROCE_METADATA_START_NANOSECONDS, 4, metadata->start_nanoseconds);
+    wire_put(bytes + INTEROP_ROCE_METADATA_BYTES_WRITTEN, 8, metadata->bytes_written);
+    wire_put(bytes + INTEROP_ROCE_METADATA_FRAME_NUMBER, 2, metadata->frame_number);
+    wire_put(bytes + INTEROP_ROCE_METADATA_SENT_SECONDS, 8, metadata->sent_seconds);
+    wire_put(bytes + INTEROP_ROCE_METADATA_SENT_NANOSECONDS, 4, metadata->sent_nanoseconds);
 }

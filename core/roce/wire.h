@@ -5,27 +5,11 @@
 
 #include <interop/roce.h>
 
-#define LEAST_PAYLOAD 64U
-
 struct geometry {
     uint64_t frame_size;
     uint64_t stride; /* the metadata is a page's last INTEROP_ROCE_METADATA_SIZE bytes */
     uint32_t pages;
     uint32_t page_bits; /* the immediate's low bits; the low bits of the PSN lie above */
-};
-
-/* Offsets of the metadata's big-endian fields. */
-enum {
-    METADATA_FLAGS = 0,
-    METADATA_PSN = 4,
-    METADATA_CRC = 8,
-    METADATA_START_SECONDS = 12,
-    METADATA_START_NANOSECONDS = 20,
-    METADATA_BYTES_WRITTEN = 24,
-    METADATA_FRAME_NUMBER = 34,
-    METADATA_SENT_SECONDS = 36,
-    METADATA_SENT_NANOSECONDS = 44,
-    METADATA_USED = 48,
 };
 
 /* Fails with -EINVAL or -EFBIG, naming the limit. */
@@ -45,12 +29,13 @@ static inline uint32_t immediate_make(const struct geometry *geometry, uint32_t 
     return psn << geometry->page_bits | page;
 }
 
-static inline uint32_t immediate_page(const struct geometry *geometry, uint32_t immediate)
-{
-    return immediate & ((1U << geometry->page_bits) - 1);
-}
+/* Big-endian numbers of `size` bytes. */
+uint64_t wire_get(const uint8_t *bytes, size_t size);
+void wire_put(uint8_t *bytes, size_t size, uint64_t value);
 
-void metadata_decode(struct interop_roce_metadata *metadata, const uint8_t bytes[METADATA_USED]);
-void metadata_encode(uint8_t bytes[METADATA_USED], const struct interop_roce_metadata *metadata);
+void metadata_decode(struct interop_roce_metadata *metadata,
+                     const uint8_t bytes[INTEROP_ROCE_METADATA_USED]);
+void metadata_encode(uint8_t bytes[INTEROP_ROCE_METADATA_USED],
+                     const struct interop_roce_metadata *metadata);
 
 #endif

@@ -2,7 +2,7 @@
 /*
  * Datagrams, each after a byte of length and a byte of timing, into a small ring.
  *
- * Needs: vendors/udp/coverage.c vendors/udp/crc32.c vendors/udp/packet.c vendors/udp/responder.c
+ * Needs: vendors/udp/coverage.c vendors/udp/packet.c vendors/udp/responder.c
  */
 #include "../../vendors/udp/responder.h"
 #include "fuzz/fuzz.h"
@@ -15,6 +15,14 @@
 
 /* A model of its own: which bytes have been written since each page's last end. */
 static bool written[PAGES * STRIDE];
+
+/* The responder only compares two of these, so any hash will do. */
+static uint32_t hash(uint32_t value, const void *bytes, uint64_t length)
+{
+    for (uint64_t i = 0; i < length; i++)
+        value = value * 31 + ((const uint8_t *)bytes)[i];
+    return value;
+}
 
 static void take(struct responder *responder, const struct datagram *datagram)
 {
@@ -43,6 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct responder responder = {
         .endpoint = {.qpn = 2, .rkey = 3, .stride = STRIDE, .pages = PAGES},
         .frame_size = FRAME_SIZE,
+        .crc32 = hash,
         .ring = calloc(PAGES, STRIDE),
         .pages = calloc(PAGES, sizeof *responder.pages),
     };

@@ -79,6 +79,29 @@ START_TEST(a_new_sender_on_a_held_page_spoils_it)
 }
 END_TEST
 
+START_TEST(a_lent_frame_can_be_checked_and_outlives_its_loop)
+{
+    const bool is_lapped = _i % 2;
+    rig_start(_i / 2);
+    nic.has_crc = nic.route == NIC_NATIVE_WIDE;
+    nic_send(&nic, 1);
+    const struct interop_frame *frame = interop_frame_retain(rig_acquire(0));
+    ck_assert_uint_eq(frame->evidence, nic.has_crc ? INTEROP_FRAME_EVIDENCE_CHECKSUM
+                                                   : INTEROP_FRAME_EVIDENCE_OVERWRITTEN);
+    ck_assert_uint_eq(interop_roce_frame_metadata(frame)->bytes_written, FRAME_SIZE);
+    assert_ok(interop_roce_resident_release(resident, frame, &error));
+    for (uint32_t i = 0; is_lapped && i < request.pages; i++)
+        send_damaged((struct nic_damage){.loses_end = true});
+    ck_assert_int_eq(interop_frame_check(frame, &error), is_lapped ? -ESTALE : 0);
+    interop_roce_resident_destroy(resident);
+    resident = NULL;
+    const bool is_safe = !is_lapped && (nic.has_crc || nic.route == NIC_BOUNCED);
+    ck_assert_int_eq(interop_frame_check(frame, &error), is_safe ? 0 : -ESTALE);
+    ck_assert(is_lapped || rig_bad_bytes(frame, 0) == 0);
+    interop_frame_release(frame);
+}
+END_TEST
+
 START_TEST(a_wrong_size_is_diagnosed)
 {
     char text[TEXT_LINE_SIZE];
@@ -193,8 +216,9 @@ START_TEST(misuse_is_refused)
     assert_refused(-EINVAL, "flags");
     ck_assert_int_eq(interop_roce_resident_release(resident, frame, &error), -EINVAL);
     nic_send(&nic, 1);
-    rig_acquire(0);
+    const struct interop_frame *held = rig_acquire(0);
     ck_assert_int_eq(interop_roce_resident_acquire(resident, 0, &frame, &error), -EBUSY);
+    interop_frame_release(held);
 }
 END_TEST
 
@@ -214,6 +238,8 @@ void add_life_tests(Suite *suite)
     tcase_add_test(tests, without_canaries_the_workload_meets_the_hole);
     tcase_add_loop_test(tests, the_epilogue_learns_of_an_overwrite, 0, 2);
     tcase_add_test(tests, a_new_sender_on_a_held_page_spoils_it);
+    tcase_add_loop_test(tests, a_lent_frame_can_be_checked_and_outlives_its_loop, 0,
+                        2 * NIC_ROUTE_COUNT);
     tcase_add_test(tests, a_wrong_size_is_diagnosed);
     tcase_add_test(tests, an_idle_loop_ends_with_a_diagnosis);
     tcase_add_test(tests, the_loop_lasts_just_as_long_as_the_heartbeat);

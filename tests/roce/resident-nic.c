@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/macros.h"
+#include "video/crc32.h"
 
 #include <endian.h>
 #include <stdio.h>
@@ -111,7 +112,6 @@ void nic_attach(struct nic *nic, struct interop_roce_receiver *receiver, enum ni
     receiver->link = nic;
     receiver->transport = (struct interop_transport_ops){
         .next = next, .status = tell_status, .native_queue = give_queue, .next_psn = tell_psn};
-    receiver->uses_canaries = !(receiver->request.flags & INTEROP_ROCE_NO_CANARIES);
     if (route != NIC_BOUNCED)
         receiver->ring.bounce = (struct pool){0};
 }
@@ -152,26 +152,32 @@ static void write_page(const struct nic *nic, uint64_t offset, const void *bytes
     require(status);
 }
 
-static void write_payload(const struct nic *nic, uint64_t size, struct nic_damage damage)
+/* Returns the CRC that the sensor would send. */
+static uint32_t write_payload(const struct nic *nic, uint64_t size, struct nic_damage damage)
 {
     const uint64_t packets = (size + NIC_PACKET - 1) / NIC_PACKET - damage.lost_tail;
     const uint64_t end = min_u64(packets * NIC_PACKET, size);
     const uint64_t hole = damage.lost_packet ? (damage.lost_packet - 1) * NIC_PACKET : end;
     const uint64_t rest = min_u64(hole + NIC_PACKET, end);
     interop_pattern_fill(nic->frame, &(struct interop_span){0, size, size, 1}, nic->number + 1);
+    const uint32_t crc = nic->has_crc ? ~crc32_add(0, nic->frame, size) : 0;
+    if (damage.changed_byte)
+        nic->frame[damage.changed_byte - 1] ^= 1;
     write_page(nic, 0, nic->frame, hole);
     write_page(nic, rest, nic->frame + rest, end - rest);
+    return crc;
 }
 
 void nic_land(struct nic *nic, struct nic_damage damage)
 {
     const struct geometry *geometry = &nic->receiver->ring.geometry;
     const uint64_t size = geometry->frame_size - damage.short_by;
-    uint8_t bytes[METADATA_USED];
-    if (!damage.has_no_payload)
-        write_payload(nic, size, damage);
+    uint8_t bytes[INTEROP_ROCE_METADATA_USED];
+    const uint32_t crc = damage.has_no_payload ? 0 : write_payload(nic, size, damage);
     nic->psn += (uint32_t)((geometry->frame_size + NIC_PACKET - 1) / NIC_PACKET);
-    metadata_encode(bytes, &(struct interop_roce_metadata){.psn = nic->psn & INTEROP_ROCE_PSN_MASK,
+    metadata_encode(bytes, &(struct interop_roce_metadata){.flags = damage.ends_early,
+                                                           .crc = crc,
+                                                           .psn = nic->psn & INTEROP_ROCE_PSN_MASK,
                                                            .frame_number = (uint16_t)nic->number,
                                                            .bytes_written = size});
     if (!damage.loses_end)

@@ -31,6 +31,7 @@ struct nic {
     uint64_t number;  /* of the next frame */
     _Atomic uint32_t psn;
     uint32_t page;
+    bool has_crc;
     uint32_t immediate; /* of the last frame */
 
     uint32_t relayed[NIC_RELAYED_MOST];
@@ -47,6 +48,8 @@ struct nic_damage {
     uint64_t lost_packet; /* counts from 1 */
     uint64_t lost_tail;   /* so many of the last packets */
     uint64_t short_by;
+    uint64_t changed_byte; /* counts from 1 */
+    bool ends_early;       /* says so, if it is short */
     bool loses_end;
     bool has_no_payload;
 };

@@ -1,34 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* What the loop makes of a queue's entries and of the frames behind them, on every route. */
+#include "base/error.h"
 #include "roce/resident-rig.h"
 
 #include <endian.h>
 #include <errno.h>
 
 #define PACKETS ((FRAME_SIZE + NIC_PACKET - 1) / NIC_PACKET)
-
-static void send_damaged(struct nic_damage damage)
-{
-    nic_land(&nic, damage);
-    if (!damage.loses_end)
-        nic_complete(&nic);
-}
-
-static void pass_next(void)
-{
-    nic_send(&nic, 1);
-    rig_pass(nic.number - 1);
-}
-
-/* Has the loop look at whatever waits. */
-static void assert_nothing_is_ready(uint64_t frames)
-{
-    const struct interop_frame *frame = NULL;
-    struct interop_roce_stats stats;
-    ck_assert_int_eq(interop_roce_resident_acquire(resident, 0, &frame, &error), -ETIMEDOUT);
-    WAIT_UNTIL((stats = rig_stats()).frames == frames && stats.waiting == 0);
-    ck_assert_int_eq(interop_roce_resident_acquire(resident, 0, &frame, &error), -ETIMEDOUT);
-}
 
 static void send_and_wait(uint32_t frames)
 {
@@ -81,11 +59,12 @@ START_TEST(repeats_and_foreign_entries_are_no_frames)
 {
     rig_start(NIC_NATIVE);
     pass_next();
+    pass_next();
     nic_complete(&nic);
     nic_post(&nic, 3, 1); /* a send with immediate */
     nic_post(&nic, 1, 4); /* there is no such page */
     pass_next();
-    rig_assert_counts(2, 1, 0, 0);
+    rig_assert_counts(3, 1, 0, 0);
 }
 END_TEST
 
@@ -258,6 +237,38 @@ START_TEST(a_sensor_that_counts_from_1_has_lost_nothing)
     nic.number = 1;
     pass_next();
     rig_assert_counts(1, 0, 0, 0);
+}
+END_TEST
+
+START_TEST(a_first_frame_on_page_1_is_good)
+{
+    rig_start(_i);
+    nic.page = 1;
+    pass_next();
+    pass_next();
+    rig_assert_counts(2, 0, 0, 0);
+}
+END_TEST
+
+static int32_t has_no_ordering(void *memory, struct interop_error *failure)
+{
+    (void)memory;
+    return error_set(failure, -EOPNOTSUPP, "no write ordering");
+}
+
+START_TEST(a_gpu_that_may_see_the_entry_before_the_data_gets_the_relay)
+{
+    static struct interop_resident_ops ops;
+    rig_open();
+    nic_attach(&nic, receiver, NIC_NATIVE);
+    struct interop_plugin *descriptor = &receiver->memory->memory.plugin->descriptor;
+    ops = *descriptor->resident;
+    ops.orders_peer_writes = has_no_ordering;
+    descriptor->resident = &ops;
+    rig_create_and_start();
+    assert_contains(interop_roce_resident_describe(resident), "queue, since no write ordering");
+    nic.route = NIC_RELAYED;
+    pass_next();
 }
 END_TEST
 
@@ -501,6 +512,8 @@ void add_queue_tests(Suite *suite)
                         NIC_BOUNCED);
     tcase_add_loop_test(tests, no_page_is_trusted_after_a_silent_lap, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_sensor_that_counts_from_1_has_lost_nothing, 0, NIC_ROUTE_COUNT);
+    tcase_add_loop_test(tests, a_first_frame_on_page_1_is_good, 0, NIC_ROUTE_COUNT);
+    tcase_add_test(tests, a_gpu_that_may_see_the_entry_before_the_data_gets_the_relay);
     tcase_add_loop_test(tests, a_restarted_sender_is_followed, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_held_page_is_lost_after_pages_minus_one_frames, 0,
                         4 * NIC_ROUTE_COUNT);

@@ -3,6 +3,8 @@
 
 #include "base/macros.h"
 
+#include <errno.h>
+
 struct interop_error error;
 struct interop_roce_receiver_request request;
 struct interop_roce_resident_request wish;
@@ -117,10 +119,10 @@ void rig_assert_counts(uint64_t delivered, uint64_t incomplete, uint64_t overwri
 
 uint64_t rig_bad_bytes(const struct interop_frame *frame, uint64_t number)
 {
-    const struct interop_span all = {0, request.format.size, request.format.size, 1};
+    const struct interop_span all = {request.picture_offset, frame->format.size, 0, 1};
     struct interop_comparison found;
-    assert_ok(
-        interop_memory_compare(frame->memory, frame->address, &all, number + 1, &found, &error));
+    assert_ok(interop_memory_compare(frame->memory, frame->address - all.offset, &all, number + 1,
+                                     &found, &error));
     return found.bad_bytes;
 }
 
@@ -137,4 +139,26 @@ const struct interop_frame *rig_acquire(uint64_t number)
 void rig_pass(uint64_t number)
 {
     assert_ok(interop_roce_resident_release(resident, rig_acquire(number), &error));
+}
+
+void send_damaged(struct nic_damage damage)
+{
+    nic_land(&nic, damage);
+    if (!damage.loses_end)
+        nic_complete(&nic);
+}
+
+void pass_next(void)
+{
+    nic_send(&nic, 1);
+    rig_pass(nic.number - 1);
+}
+
+void assert_nothing_is_ready(uint64_t frames)
+{
+    const struct interop_frame *frame = NULL;
+    struct interop_roce_stats stats;
+    ck_assert_int_eq(interop_roce_resident_acquire(resident, 0, &frame, &error), -ETIMEDOUT);
+    WAIT_UNTIL((stats = rig_stats()).frames == frames && stats.waiting == 0);
+    ck_assert_int_eq(interop_roce_resident_acquire(resident, 0, &frame, &error), -ETIMEDOUT);
 }

@@ -44,12 +44,19 @@ uint64_t rig_bad_bytes(const struct interop_frame *frame, uint64_t number);
 const struct interop_frame *rig_acquire(uint64_t number);
 void rig_pass(uint64_t number); /* acquires and releases */
 
+/* On the test's NIC. */
+void send_damaged(struct nic_damage damage);
+void pass_next(void);
+/* Has the loop look at whatever waits, until it has judged so many frames. */
+void assert_nothing_is_ready(uint64_t frames);
+
 /* Each program defines these. The workload checks every byte, and both graphs keep the tally. */
 extern const char *const gpu_memory;
 extern const uint64_t gpu_marathon_frames;
 int gpu_build(void *context, uint64_t slot, struct interop_roce_graphs *graphs,
               struct interop_error *failure);
 
+void add_checksum_tests(Suite *suite);
 void add_queue_tests(Suite *suite);
 void add_forecast_tests(Suite *suite);
 void add_life_tests(Suite *suite);

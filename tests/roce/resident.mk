@@ -1,5 +1,6 @@
 RESIDENT_NIC = tests/roce/resident-nic.c tests/roce/resident-nic.h
-RESIDENT_TESTS = $(RESIDENT_NIC) tests/roce/resident-forecast.c tests/roce/resident-life.c \
+RESIDENT_TESTS = $(RESIDENT_NIC) tests/roce/resident-checksums.c \
+	tests/roce/resident-forecast.c tests/roce/resident-life.c \
 	tests/roce/resident-queue.c tests/roce/resident-rig.c tests/roce/resident-rig.h \
 	tests/roce/resident-tally.h
 RESIDENT_GRAPHS = tests/roce/resident-graphs.c tests/roce/resident-graphs.h

@@ -13,7 +13,10 @@
 struct sensor {
     uint32_t first_psn;
     uint32_t number;  /* of the frame, since the sensor started */
-    uint32_t pattern; /* the frame's nonce, which its metadata has as the CRC */
+    uint32_t pattern; /* the frame's nonce, which its metadata has as `sent_seconds` */
+    uint32_t first_page;
+    uint32_t length; /* of a frame that ends early, or 0 */
+    bool has_crc;
 };
 
 struct sensor_packet {

@@ -97,6 +97,16 @@ void soft_nic_take(const struct sensor_packet *packet)
         ck_assert_int_eq(write(nic.completions[1], &immediate, sizeof immediate), sizeof immediate);
 }
 
+uint32_t soft_nic_land(struct sensor *sensor, uint32_t lost)
+{
+    for (uint32_t i = 0; i < FRAME_PACKETS; i++) {
+        const struct sensor_packet packet = sensor_packet(sensor, i);
+        if (!(lost & PACKET(i)))
+            soft_nic_take(&packet);
+    }
+    return sensor_advance(sensor);
+}
+
 void soft_nic_break(void)
 {
     nic.is_broken = true;

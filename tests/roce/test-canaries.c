@@ -8,10 +8,6 @@
 #include <errno.h>
 #include <stdatomic.h>
 
-#define PACKET(index) (1U << (index))
-#define END PACKET(DATA_PACKETS)
-#define EVERYTHING UINT32_MAX
-
 static struct sensor sensor;
 /* It lands in the middle of the next read of metadata. */
 static const struct sensor_packet *_Atomic intruder;
@@ -23,12 +19,12 @@ int torn_read(const struct memory *memory, uint64_t address, void *to, uint64_t 
               struct interop_error *failure)
 {
     const struct sensor_packet *packet =
-        size == METADATA_USED ? atomic_exchange(&intruder, NULL) : NULL;
+        size == INTEROP_ROCE_METADATA_SIZE ? atomic_exchange(&intruder, NULL) : NULL;
     const int status = real_read(memory, address, to, size, failure);
     if (!packet)
         return status;
     soft_nic_take(packet);
-    return real_read(memory, address + size / 2, (uint8_t *)to + size / 2, size / 2, failure);
+    return real_read(memory, address + 24, (uint8_t *)to + 24, size - 24, failure);
 }
 
 static void start_with(uint32_t pages, struct soft_nic_traits traits)
@@ -45,15 +41,15 @@ static void start(uint32_t pages)
     start_with(pages, (struct soft_nic_traits){.hides_psn = true});
 }
 
-/* Writes the next frame but for the packets in `lost`, and returns its pattern. */
+/* Without the PSN, the frame after one that lost its end may be given up too. */
+static void start_with_psn(uint32_t pages)
+{
+    start_with(pages, (struct soft_nic_traits){0});
+}
+
 static uint32_t land(uint32_t lost)
 {
-    for (uint32_t i = 0; i < FRAME_PACKETS; i++) {
-        const struct sensor_packet packet = sensor_packet(&sensor, i);
-        if (!(lost & PACKET(i)))
-            soft_nic_take(&packet);
-    }
-    return sensor_advance(&sensor);
+    return soft_nic_land(&sensor, lost);
 }
 
 START_TEST(any_lost_packet_is_found_on_a_used_page)
@@ -69,6 +65,16 @@ START_TEST(any_lost_packet_is_found_on_a_used_page)
     ck_assert_uint_eq(rig_stats_after(5).packets.gaps, 1);
 }
 
+/* As the sensor bridge's emulator does. */
+START_TEST(a_first_frame_on_page_1_is_good)
+{
+    start(2 + (uint32_t)_i);
+    sensor.first_page = 1;
+    for (int i = 0; i < 5; i++)
+        rig_pass(land(0));
+    ck_assert_uint_eq(rig_stats_after(5).delivered, 5);
+}
+
 START_TEST(without_canaries_the_loss_goes_unseen)
 {
     request.flags = INTEROP_ROCE_NO_CANARIES;
@@ -79,7 +85,7 @@ START_TEST(without_canaries_the_loss_goes_unseen)
 
 START_TEST(a_frame_without_its_end_does_not_fill_a_later_hole)
 {
-    start(2);
+    start_with_psn(2);
     land(END);
     rig_pass(land(0));
     land(PACKET(3));
@@ -110,7 +116,7 @@ START_TEST(nor_after_a_restart)
 
 START_TEST(nor_does_a_packet_that_came_after_its_end)
 {
-    start(2);
+    start_with_psn(2);
     const struct sensor_packet late = sensor_packet(&sensor, (uint32_t)_i);
     land(PACKET(_i));
     rig_stats_after(1);
@@ -135,7 +141,7 @@ START_TEST(nor_does_a_sender_that_stopped_in_its_second_frame)
 
 START_TEST(the_psn_shows_an_overwrite_that_no_canary_does)
 {
-    start_with(2, (struct soft_nic_traits){0});
+    start_with_psn(2);
     rig_pass(land(0));
     const struct interop_frame *frame = rig_acquire(land(0));
     land(_i ? EVERYTHING : ~PACKET(DATA_PACKETS / 3));
@@ -146,7 +152,7 @@ START_TEST(the_psn_shows_an_overwrite_that_no_canary_does)
 
 START_TEST(a_late_packet_does_not_talk_the_psn_out_of_it)
 {
-    start_with(2, (struct soft_nic_traits){0});
+    start_with_psn(2);
     rig_pass(land(0));
     const struct interop_frame *frame = rig_acquire(land(0));
     const struct sensor_packet late = sensor_packet(&sensor, (uint32_t)_i);
@@ -159,7 +165,7 @@ START_TEST(a_late_packet_does_not_talk_the_psn_out_of_it)
 START_TEST(the_psn_shows_an_overwrite_from_before_the_first_look)
 {
     const struct interop_frame *frame = NULL;
-    start_with(2, (struct soft_nic_traits){0});
+    start_with_psn(2);
     interop_roce_receiver_stop(receiver);
     land(0);
     land(0);
@@ -218,7 +224,7 @@ START_TEST(a_release_counts_completions_that_the_thread_has_not)
 
 START_TEST(a_page_with_later_metadata_was_overwritten)
 {
-    start(2);
+    start_with_psn(2);
     interop_roce_receiver_stop(receiver);
     for (int i = 0; i < 3; i++)
         land(0);
@@ -241,7 +247,7 @@ START_TEST(so_was_one_whose_metadata_changed_as_it_was_read)
 
 START_TEST(a_doubled_end_is_one_frame)
 {
-    start(2);
+    start_with_psn(2);
     rig_pass(land(0));
     const struct sensor_packet end = sensor_packet(&sensor, DATA_PACKETS);
     rig_pass(land(0));
@@ -255,7 +261,7 @@ START_TEST(seeded_loss_never_yields_a_damaged_frame)
     static const uint32_t losses[] = {0, 0, 0, 0, END, END, EVERYTHING, END | 7, 1, 0x3000, 0x4000};
     uint64_t seed = (uint64_t)_i;
     uint32_t good = 0;
-    start(2 + (uint32_t)_i % 3);
+    start_with_psn(2 + (uint32_t)_i % 3);
     for (uint32_t i = 0; i < 200; i++) {
         const uint32_t lost = losses[test_random(&seed) % COUNT_OF(losses)];
         const uint32_t pattern = land(lost);
@@ -273,6 +279,7 @@ Suite *test_suite(void)
     TCase *tests = test_case(suite, "hidden loss");
     tcase_add_checked_fixture(tests, rig_set_up, rig_tear_down);
     tcase_add_loop_test(tests, any_lost_packet_is_found_on_a_used_page, 0, DATA_PACKETS);
+    tcase_add_loop_test(tests, a_first_frame_on_page_1_is_good, 0, 2);
     tcase_add_test(tests, without_canaries_the_loss_goes_unseen);
     tcase_add_test(tests, a_frame_without_its_end_does_not_fill_a_later_hole);
     tcase_add_test(tests, nor_does_it_after_a_whole_silent_lap);

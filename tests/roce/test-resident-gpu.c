@@ -116,6 +116,7 @@ Suite *test_suite(void)
         bare_start();
     Suite *suite = suite_create("resident on a GPU");
     add_queue_tests(suite);
+    add_checksum_tests(suite);
     add_forecast_tests(suite);
     add_life_tests(suite);
     TCase *tests = rig_case(suite, "cuda");

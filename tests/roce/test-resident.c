@@ -50,6 +50,7 @@ Suite *test_suite(void)
 {
     Suite *suite = suite_create("resident");
     add_queue_tests(suite);
+    add_checksum_tests(suite);
     add_forecast_tests(suite);
     add_life_tests(suite);
     return suite;

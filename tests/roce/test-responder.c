@@ -2,8 +2,8 @@
 /* The udp transport's protocol, with no socket. */
 #include "base/macros.h"
 #include "support/unit.h"
-#include "udp/crc32.h"
 #include "udp/responder.h"
+#include "video/crc32.h"
 
 #include <interop/verify.h>
 
@@ -35,6 +35,7 @@ static void set_up(void)
     responder = (struct responder){
         .endpoint = {.qpn = QPN, .rkey = RKEY, .stride = STRIDE, .pages = PAGES},
         .frame_size = FRAME_SIZE,
+        .crc32 = crc32_add,
         .ring = ring,
         .pages = pages,
     };
@@ -44,7 +45,7 @@ static struct wire_packet encode(const struct packet *packet)
 {
     struct wire_packet wire = {.size = packet_size(&packet->write)};
     struct wrapping wrapping;
-    packet_wrap(&wrapping, packet, &(struct envelope){0});
+    packet_wrap(&wrapping, packet, &(struct envelope){0}, crc32_add);
     memcpy(wire.bytes, wrapping.header, wrapping.header_size);
     memcpy(wire.bytes + wrapping.header_size, packet->write.source, packet->write.length);
     memcpy(wire.bytes + wire.size - wrapping.trailer_size, wrapping.trailer, wrapping.trailer_size);
@@ -92,20 +93,6 @@ static uint32_t take_range(uint32_t first_psn, uint32_t first_nonce, uint32_t fr
     for (uint32_t i = from; i < to; i++)
         good += take(stream_packet(first_psn, first_nonce, i));
     return good;
-}
-
-START_TEST(the_crc_is_ethernets_at_every_length)
-{
-    uint8_t bytes[700];
-    uint32_t state = UINT32_MAX;
-    ck_assert_uint_eq(crc32_add(0, "123456789", 9), 0xcbf43926);
-    interop_pattern_fill(bytes, &(struct interop_span){.length = sizeof bytes, .count = 1}, 1);
-    for (size_t length = 1; length <= sizeof bytes; length++) {
-        state ^= bytes[length - 1];
-        for (int bit = 0; bit < 8; bit++)
-            state = state & 1 ? state >> 1 ^ 0xedb88320 : state >> 1;
-        ck_assert_uint_eq(crc32_add(crc32_add(0, bytes, 1), bytes + 1, length - 1), ~state);
-    }
 }
 
 START_TEST(frames_pass_a_psn_wrap_at_any_packet)
@@ -257,7 +244,6 @@ Suite *test_suite(void)
     Suite *suite = suite_create("responder");
     TCase *tests = test_case(suite, "protocol");
     tcase_add_checked_fixture(tests, set_up, NULL);
-    tcase_add_test(tests, the_crc_is_ethernets_at_every_length);
     tcase_add_loop_test(tests, frames_pass_a_psn_wrap_at_any_packet, 0, 2 * PACKETS);
     tcase_add_loop_test(tests, any_one_loss_costs_just_its_frame, 0, PACKETS);
     tcase_add_test(tests, an_earlier_lap_does_not_fill_a_hole);

@@ -8,6 +8,7 @@
 #include "base/thread.h"
 #include "roce/soft-nic.h"
 #include "udp/packet.h"
+#include "video/crc32.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -15,14 +16,14 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#define FRAMES 500U
+#define FRAMES 300U
 #define MOST_LATE 8U
 #define MOST_PAGES 4U
 /* A sender whose every end is lost would look like its forerunner, which the docs name a limit. */
 #define LEAST_FRAMES_OF_A_SENDER 20U
 
 static const uint32_t page_counts[] = {2, 2, 3, MOST_PAGES};
-#define SET_UPS (8 * COUNT_OF(page_counts))
+#define SET_UPS (16 * COUNT_OF(page_counts))
 
 struct late_packet {
     uint32_t slots_left; /* 0 if there is none */
@@ -76,7 +77,7 @@ static void deliver(int fd, const struct sensor_packet *sent)
     struct packet packet = {endpoint->qpn, sent->psn, endpoint->rkey, sent->write};
     struct wrapping wrapping;
     packet.write.source = sent->bytes;
-    packet_wrap(&wrapping, &packet, &(struct envelope){0});
+    packet_wrap(&wrapping, &packet, &(struct envelope){0}, crc32_add);
     const struct iovec parts[] = {
         {wrapping.header, wrapping.header_size},
         {address_pointer(pointer_address(sent->bytes)), sent->write.length},
@@ -95,11 +96,16 @@ static void deliver_late(uint32_t slots)
     }
 }
 
-/* Behind a NIC, no further than the limits in docs/roce.md. */
+/* Otherwise the damage stays within the blind spots that docs/roce.md lists. */
+static bool sees_everything(void)
+{
+    return network.is_udp || network.sensor.has_crc;
+}
+
 static bool hold_back(const struct sensor_packet *packet)
 {
     struct late_packet *late = &network.late[roll(&network.seed, MOST_LATE)];
-    const uint32_t most_slots = network.is_udp ? 3 * request.pages * FRAME_PACKETS : 4;
+    const uint32_t most_slots = sees_everything() ? 3 * request.pages * FRAME_PACKETS : 4;
     if (late->slots_left)
         return false;
     *late = (struct late_packet){1 + roll(&network.seed, most_slots), network.fd, *packet};
@@ -110,7 +116,7 @@ static void send_roughly(uint32_t index, uint32_t *strays)
 {
     const struct sensor_packet packet = sensor_packet(&network.sensor, index);
     const uint32_t dice = roll(&network.seed, 300);
-    const bool must_arrive = !network.is_udp && *strays >> index & 1;
+    const bool must_arrive = !sees_everything() && *strays >> index & 1;
     *strays &= ~(1U << index);
     deliver_late(1);
     if (dice == 0)
@@ -189,7 +195,7 @@ static bool holds_its_pattern(const struct interop_frame *frame, uint32_t patter
 
 static void consume_one(const struct interop_frame *frame)
 {
-    const uint32_t pattern = interop_roce_frame_metadata(frame)->crc;
+    const uint32_t pattern = (uint32_t)interop_roce_frame_metadata(frame)->sent_seconds;
     dawdle(&consumer.seed, 3, 800);
     const bool is_whole = holds_its_pattern(frame, pattern);
     /* Nothing writes to a copy, so it has no excuse. */
@@ -215,7 +221,7 @@ static void *consume(void *context)
 START_TEST(seeded_damage_never_passes)
 {
     const uint32_t round = (uint32_t)_i;
-    const bool may_restart = (round / SET_UPS + round / 8) % 2;
+    const bool may_restart = (round / SET_UPS + round / 16) % 2;
     struct interop_roce_stats stats = {.struct_size = sizeof stats};
     pthread_t thread;
     memset(&network, 0, sizeof network);
@@ -224,9 +230,10 @@ START_TEST(seeded_damage_never_passes)
     consumer.seed = test_random(&network.seed);
     stall_seed = test_random(&network.seed);
     network.is_udp = round & 1;
+    network.sensor.has_crc = round & 8;
     request.memory = round & 2 ? "sim:gpu" : "host";
     request.delivery = round & 4 ? INTEROP_DELIVERY_NEWEST_ONLY : INTEROP_DELIVERY_IN_ORDER;
-    request.pages = page_counts[round / 8 % COUNT_OF(page_counts)];
+    request.pages = page_counts[round / 16 % COUNT_OF(page_counts)];
     if (!network.is_udp)
         soft_nic_install((struct soft_nic_traits){.before_next = stall});
     rig_start();
@@ -247,8 +254,10 @@ START_TEST(seeded_damage_never_passes)
     ck_assert_uint_eq(stats.waiting, 0);
     ck_assert_uint_gt(stats.incomplete, 0);
     ck_assert_uint_eq(stats.packets.packets, stats.packets.accepted + stats.packets.duplicates);
-    /* A restart hides frames, and the late ends that udp's old sender adds can invent some. */
-    if (!may_restart)
+    /* A restart hides frames, and ends that come laps late can invent some. */
+    if (!network.is_udp && network.sensor.has_crc)
+        ck_assert_uint_gt(stats.crc_errors, 0);
+    else if (!may_restart)
         ck_assert_uint_eq(stats.frames, network.sensor.pattern);
     else if (!network.is_udp)
         ck_assert_uint_le(stats.frames, network.sensor.pattern);

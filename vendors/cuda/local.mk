@@ -4,7 +4,8 @@ CUDA_KERNEL_PARTS = vendors/cuda/resident_canaries.cuh vendors/cuda/resident_job
 	vendors/cuda/resident_watch.cuh
 CUDA_KERNEL_INCLUDES = vendors/cuda/kernel_launch.h core/include/interop/pattern.h \
 	core/include/interop/plugin.h vendors/cuda/resident_launch.h \
-	core/include/interop/plugin_resident.h core/include/interop/plugin_resident_ledger.h \
+	core/include/interop/plugin_resident.h core/include/interop/plugin_judge.h \
+	core/include/interop/plugin_judge_cadence.h core/include/interop/plugin_judge_canaries.h \
 	core/include/interop/plugin_resident_turn.h $(CUDA_KERNEL_PARTS)
 EXTRA_DIST += $(CUDA_KERNELS) $(CUDA_KERNEL_PARTS) vendors/cuda/embed.sh
 

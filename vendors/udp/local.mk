@@ -1,7 +1,6 @@
 # The part that does no IO, which the tests and the fuzzer compile too.
 UDP_PROTOCOL = \
 	vendors/udp/coverage.c vendors/udp/coverage.h \
-	vendors/udp/crc32.c vendors/udp/crc32.h \
 	vendors/udp/packet.c vendors/udp/packet.h \
 	vendors/udp/responder.c vendors/udp/responder.h \
 	vendors/udp/store.h

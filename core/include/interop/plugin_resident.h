@@ -4,7 +4,7 @@
  * chooses a frame, and runs the application's workload on it, with no call from the CPU.
  *
  * The rules of <interop/plugin.h> apply. Calls on one loop are serialised. Kernels may include
- * this.
+ * this. <interop/plugin_resident_turn.h> has the rules of a loop, for a plugin to compile in.
  */
 #ifndef INTEROP_PLUGIN_RESIDENT_H
 #define INTEROP_PLUGIN_RESIDENT_H
@@ -28,6 +28,10 @@ struct interop_resident_slot {
     uint64_t sequence; /* counts from 0; a gap is a frame that was lost */
     uint32_t ready;    /* 1 or 0 */
     uint32_t verdict;  /* enum interop_resident_verdict, for the epilogue */
+    /* Since ABI 1.1. A plugin of ABI 1.0 leaves them 0. */
+    uint64_t length; /* from `frame` on; less than usual if the frame ended early */
+    uint32_t crc;    /* the sensor's, as on the wire, which the frame has matched; or 0 */
+    uint32_t reserved[5];
 };
 
 /*
@@ -94,6 +98,24 @@ struct interop_resident_counts {
     uint64_t finished; /* entries before that of the oldest frame that waits or is held */
 };
 
+/* Why a frame was refused. */
+enum interop_roce_flaw {
+    INTEROP_FLAW_NONE = 0,
+    /* These count as incomplete. */
+    INTEROP_FLAW_LOSS = 1,
+    INTEROP_FLAW_LENGTH = 2,
+    INTEROP_FLAW_ENDED_EARLY = 3,
+    INTEROP_FLAW_NO_PAGE = 4, /* the immediate names none, or its write is too short */
+    INTEROP_FLAW_NO_CRC = 5,
+    INTEROP_FLAW_WRONG_CRC = 6,
+    /* These count as overwritten. */
+    INTEROP_FLAW_REPLACED = 7, /* the page has the metadata of another frame */
+    INTEROP_FLAW_UNARMED = 8,  /* the page had no canaries to vouch for it */
+    /* This counts as dropped, and the last as no frame. */
+    INTEROP_FLAW_STILL_HELD = 9,
+    INTEROP_FLAW_DUPLICATE = 10,
+};
+
 /* The loop writes it, a word at a time. */
 struct interop_resident_report {
     struct interop_resident_counts counts;
@@ -103,6 +125,16 @@ struct interop_resident_report {
     uint32_t lent;
     uint32_t settled;
     struct interop_resident_slot slot;
+    /* Since ABI 1.1. */
+    uint64_t crc_errors;
+    uint32_t flaw; /* enum interop_roce_flaw, of the latest incomplete frame */
+    uint32_t flawed_length;
+    /*
+     * With INTEROP_RESIDENT_LOOKS: whether the frame that is lent may have been overwritten, as
+     * judged after the heartbeat had the value `looked`, which is written last.
+     */
+    uint32_t is_spoiled;
+    uint32_t looked;
 };
 
 #define INTEROP_RESIDENT_NEWEST_ONLY 0x1U
@@ -110,8 +142,14 @@ struct interop_resident_report {
 #define INTEROP_RESIDENT_LENDS 0x4U    /* there is no workload: the CPU holds each frame */
 #define INTEROP_RESIDENT_REPEATS 0x8U  /* the transport passes duplicates on */
 #define INTEROP_RESIDENT_RESUMES 0x10U /* an earlier loop has counted the earlier frames */
+/* Since ABI 1.1. These are set only if the table's `known_flags` has them. */
+#define INTEROP_RESIDENT_CHECKS_CRC 0x20U   /* of each frame that has one */
+#define INTEROP_RESIDENT_NEEDS_CRC 0x40U    /* a frame with none is refused */
+#define INTEROP_RESIDENT_SHORT_FRAMES 0x80U /* a frame may end early */
+#define INTEROP_RESIDENT_OFFSET 0x100U      /* `picture_offset` is not 0 */
+#define INTEROP_RESIDENT_LOOKS 0x200U       /* it judges a lent frame at each heartbeat */
 
-/* Every pointer but the last two is to locked host memory, and stays valid until destroy(). */
+/* Every pointer but the graphs is to locked host memory, and stays valid until destroy(). */
 struct interop_resident_plan {
     uint32_t struct_size;
     uint32_t flags; /* INTEROP_RESIDENT_* */
@@ -145,9 +183,11 @@ struct interop_resident_plan {
     /* Native graphs (CUgraph), or NULL. The plugin copies them. */
     void *workload;
     void *epilogue;
+
+    uint64_t picture_offset; /* since ABI 1.1: the slot's `frame` lies so far into its page */
 };
 
-/* Every hook is required. `memory` is a handle of the plugin's memory table. */
+/* The first four hooks are required. `memory` is a handle of the plugin's memory table. */
 struct interop_resident_ops {
     uint32_t struct_size;
 
@@ -159,6 +199,15 @@ struct interop_resident_ops {
     int32_t (*launch)(void *loop, struct interop_error *error);
     /* 0 if it does not run, -EAGAIN if it does, another error if it or the workload failed. */
     int32_t (*query)(void *loop, struct interop_error *error);
+
+    /* Since ABI 1.1. */
+    uint32_t known_flags; /* INTEROP_RESIDENT_* that the loop obeys, beyond those of ABI 1.0 */
+    /*
+     * 0 if a loop that has seen a NIC's completion also sees the data before it; else -EOPNOTSUPP,
+     * and a relay thread calls the memory's flush() between the two. Without this hook, the relay
+     * is used for every memory that has a flush().
+     */
+    int32_t (*orders_peer_writes)(void *memory, struct interop_error *error);
 };
 
 #ifdef __cplusplus

@@ -15,11 +15,29 @@ extern "C" {
 #endif
 
 #define INTEROP_ROCE_PORT 4791U
+#define INTEROP_ROCE_LEAST_PAYLOAD 64U
 #define INTEROP_ROCE_MAX_PAYLOAD 4096U
 #define INTEROP_ROCE_MAX_PAGES 4096U
 /* The end of each page. Frames are padded to a multiple of it too. */
 #define INTEROP_ROCE_METADATA_SIZE 128U
 #define INTEROP_ROCE_PSN_MASK 0xffffffU
+
+/* Offsets of the metadata's big-endian fields. */
+enum {
+    INTEROP_ROCE_METADATA_FLAGS = 0,
+    INTEROP_ROCE_METADATA_PSN = 4,
+    INTEROP_ROCE_METADATA_CRC = 8, /* the complement of zlib's CRC-32, or 0 for none */
+    INTEROP_ROCE_METADATA_START_SECONDS = 12,
+    INTEROP_ROCE_METADATA_START_NANOSECONDS = 20,
+    INTEROP_ROCE_METADATA_BYTES_WRITTEN = 24,
+    INTEROP_ROCE_METADATA_FRAME_NUMBER = 34,
+    INTEROP_ROCE_METADATA_SENT_SECONDS = 36,
+    INTEROP_ROCE_METADATA_SENT_NANOSECONDS = 44,
+    INTEROP_ROCE_METADATA_USED = 48,
+};
+
+/* In the metadata's flags: the sensor ended the frame before its full size. */
+#define INTEROP_ROCE_ENDED_EARLY 0x1U
 
 /* What a receiver tells its sender, out of band. Page N starts at base + N * stride. */
 struct interop_roce_endpoint {
@@ -55,6 +73,16 @@ struct interop_transport_ring {
     uint32_t pages;
     uint64_t stride;
     const struct interop_region *region; /* all pages; valid until close() */
+
+    /*
+     * Since ABI 1.1, for a transport with INTEROP_TRANSPORT_TAKES_BUFFERS. Call it inside next(),
+     * each time that a page's epoch has changed. Until that frame's end, the picture's bytes go to
+     * the buffer that it returns, and only the others to the page. With NULL, all go to the page.
+     */
+    void *(*take_buffer)(void *context, uint32_t page);
+    void *context;
+    uint64_t picture_offset;
+    uint64_t picture_size;
 };
 
 /* What a transport knows of the bytes of the frame that an immediate ends. */
@@ -125,6 +153,8 @@ struct interop_write {
 
 #define INTEROP_MAX_WRITES 64U
 
+#define INTEROP_TRANSPORT_TAKES_BUFFERS 0x1U /* it has page_epoch(), and calls take_buffer() */
+
 struct interop_transport_ops {
     uint32_t struct_size;
 
@@ -172,6 +202,8 @@ struct interop_transport_ops {
      * not say.
      */
     int32_t (*next_psn)(void *receiver, uint32_t *psn, struct interop_error *error);
+
+    uint32_t flags; /* INTEROP_TRANSPORT_*. Since ABI 1.1. */
 };
 
 #ifdef __cplusplus

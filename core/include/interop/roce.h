@@ -13,8 +13,7 @@
 #ifndef INTEROP_ROCE_H
 #define INTEROP_ROCE_H
 
-#include <interop/format.h>
-#include <interop/memory.h>
+#include <interop/frame.h>
 #include <interop/plugin_transport.h>
 #include <interop/verify.h>
 #include <stddef.h>
@@ -31,8 +30,18 @@ enum interop_roce_layout {
 
 /* Frames go to the loop of <interop/roce_resident.h>, in place of start, stop and acquire. */
 #define INTEROP_ROCE_RESIDENT 0x1U
-/* Trust the network: on a transport that hides loss, damaged frames then pass as good. */
+/*
+ * By default a frame's CRC is checked, and canaries stand in for a sender that gives none. This
+ * trusts the network instead: neither is checked, and damaged frames may pass as good.
+ */
 #define INTEROP_ROCE_NO_CANARIES 0x2U
+/* Refuse every frame that has no CRC, and check the rest whatever the other flags say. */
+#define INTEROP_ROCE_NEEDS_CRC 0x4U
+/*
+ * Take frames that the sensor says it ended early. One that lacks part of the picture has a format
+ * of plain bytes, whose size is its length. Behind a NIC, this needs a sender with a CRC.
+ */
+#define INTEROP_ROCE_SHORT_FRAMES 0x8U
 
 struct interop_roce_receiver;
 struct interop_roce_sender;
@@ -40,7 +49,7 @@ struct interop_roce_sender;
 struct interop_roce_receiver_request {
     uint32_t struct_size;
     uint32_t flags;               /* INTEROP_ROCE_* */
-    struct interop_format format; /* required; its size is enough */
+    struct interop_format format; /* required, unless `video` is given; its size is enough */
     const char *transport;        /* "udp", the default, or "verbs" */
     const char *memory;           /* default: "host" */
     const char *address;          /* IPv4, of this host. udp requires it. */
@@ -61,13 +70,18 @@ struct interop_roce_receiver_request {
     /* Optional. Called once for each start that succeeded, while the ring still exists. */
     void (*stop_sensor)(void *context);
     void *context;
+    /* The sensor's frame has so many bytes before the picture that `format` describes, and after.
+     */
+    uint64_t picture_offset;
+    uint64_t trailing_bytes;
+    const struct interop_video *video; /* optional: in place of `format` */
 };
 
 /* What the sensor said of a frame. The library may add members at the end. */
 struct interop_roce_metadata {
     uint32_t flags;
     uint32_t psn;
-    uint32_t crc;          /* passed on unchecked */
+    uint32_t crc;          /* the complement of zlib's, over `bytes_written`; 0 for none */
     uint32_t frame_number; /* 16 bits */
     uint64_t bytes_written;
     uint64_t start_seconds;
@@ -82,13 +96,14 @@ struct interop_roce_stats {
     enum interop_rung rung;
     uint64_t frames;      /* that ended, or whose end is known to have been lost */
     uint64_t delivered;   /* acquired, and not found overwritten on release */
-    uint64_t incomplete;  /* with a lost packet or a wrong length */
+    uint64_t incomplete;  /* with a lost packet, a wrong length, or a wrong or missing CRC */
     uint64_t overwritten; /* perhaps: while they waited or were held */
     uint64_t dropped;     /* for a newer frame, or since their page was still held */
     uint64_t waiting;
     uint64_t rejected; /* the sum of the five kinds in `packets` */
     /* A NIC shows only the last packet of each frame, so verbs counts those. */
     struct interop_packet_counts packets;
+    uint64_t crc_errors; /* of the incomplete frames */
 };
 
 /*
@@ -100,7 +115,7 @@ int interop_roce_receiver_open(struct interop_runtime *runtime,
                                const struct interop_roce_receiver_request *request,
                                struct interop_roce_receiver **receiver,
                                struct interop_error *error);
-/* Stops it, and ends the life of every frame. */
+/* Stops it. Frames that are held stay valid, and keep the ring until interop_frame_release(). */
 void interop_roce_receiver_close(struct interop_roce_receiver *receiver);
 
 /* These two never change. The reason says why no better rung is used, and may be empty. */
@@ -115,17 +130,19 @@ int interop_roce_receiver_start(struct interop_roce_receiver *receiver,
 void interop_roce_receiver_stop(struct interop_roce_receiver *receiver);
 
 /*
- * Lends the next good frame. Fails with -ETIMEDOUT if there is none in time, and the message is the
- * diagnosis; 0 never waits. -ESHUTDOWN: the receiver does not run, and no frame is left.
+ * Gives the next good frame, with one reference. Fails with -ETIMEDOUT if there is none in time,
+ * and the message is the diagnosis; 0 never waits. -ESHUTDOWN: the receiver does not run, and no
+ * frame is left.
  */
 int interop_roce_receiver_acquire(struct interop_roce_receiver *receiver, uint32_t timeout_ms,
                                   const struct interop_frame **frame, struct interop_error *error);
-/* Of a frame that this receiver has lent, until its release. */
+/* Of a frame that a receiver or a resident loop has given, until its last reference goes. */
 const struct interop_roce_metadata *interop_roce_frame_metadata(const struct interop_frame *frame);
 /*
- * Call it once all work on the frame has ended. -ESTALE: the page may have been overwritten while
- * it was held, which is so once pages - 1 later frames have completed; discard what was made of
- * it. -EINVAL: the frame is not one that is held. After any other result, it is no longer held.
+ * Checks the frame, and takes a reference away. Call it once all work on the frame has ended.
+ * -ESTALE: the page may have been overwritten while it was held, which is so once pages - 1 later
+ * frames have completed; discard what was made of it. -EINVAL: the frame is not one that is held.
+ * After any other result, it is no longer held.
  */
 int interop_roce_receiver_release(struct interop_roce_receiver *receiver,
                                   const struct interop_frame *frame, struct interop_error *error);
@@ -138,6 +155,9 @@ void interop_roce_receiver_diagnose(struct interop_roce_receiver *receiver, char
                                     size_t size);
 
 /* ---- A sender, which stands in for the sensor ---- */
+
+/* Leave the CRC 0, as some senders do. */
+#define INTEROP_ROCE_SEND_NO_CRC 0x1U
 
 struct interop_roce_sender_request {
     uint32_t struct_size;
@@ -153,6 +173,7 @@ struct interop_roce_sender_request {
     uint32_t first_psn;
     /* Each frame's packets are spread over most of its period. 0 sends as fast as it can. */
     double frames_per_second;
+    uint32_t flags; /* INTEROP_ROCE_SEND_* */
 };
 
 /* Fails as a receiver does. Release with interop_roce_sender_close(). */

@@ -82,7 +82,8 @@ int interop_roce_resident_stop(struct interop_roce_resident *resident, struct in
 
 /*
  * For a loop with no workload: as interop_roce_receiver_acquire() and _release(), but the GPU
- * judges and chooses, and one frame is held at a time. Both give -ESHUTDOWN once it has stopped.
+ * judges and chooses, and one frame is held at a time, until its last reference goes. Both give
+ * -ESHUTDOWN once it has stopped.
  */
 int interop_roce_resident_acquire(struct interop_roce_resident *resident, uint32_t timeout_ms,
                                   const struct interop_frame **frame, struct interop_error *error);
