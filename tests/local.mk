@@ -58,5 +58,6 @@ include tests/ipc/local.mk
 include tests/stream/local.mk
 include tests/roce/local.mk
 include tests/plugin/local.mk
+include tests/kinds/local.mk
 include tests/kit/local.mk
 include tests/install/local.mk

@@ -79,6 +79,7 @@ struct end_ops {
 
 #define FILL_NEEDS_HOST 0x1U   /* fill() writes with the CPU */
 #define FILL_NEEDS_LAYOUT 0x2U /* and in the layout of end->video alone */
+#define FILL_READS 0x4U        /* it draws nothing, so a frame that is staged counts as a copy */
 
 /* A source has read() or fill(). Either ends with -ESHUTDOWN. */
 struct source_ops {
@@ -87,7 +88,8 @@ struct source_ops {
     int (*read)(struct end *end, struct frame **frame, struct interop_error *error);
     /*
      * Writes the next frame into an empty one, and gets the same one after a wait. What it leaves
-     * unset is numbered and timed for it.
+     * unset is numbered and timed for it. For a change of mode it sets end->video and returns
+     * -EREMCHG, and then gets a frame of that video.
      */
     int (*fill)(struct end *end, struct frame *frame, struct interop_error *error);
     uint32_t fill_flags;

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "base/text.h"
+#include "io/plugin/listing.h"
 
 #include <string.h>
 #include <strings.h>
@@ -35,8 +36,11 @@ static const struct io_kind *const built_in[] = {KINDS(POINT_TO)};
 
 static const struct io_kind *kind_at(struct interop_runtime *runtime, uint32_t index)
 {
-    (void)runtime;
-    return TABLE_ENTRY(built_in, index);
+    if (index < COUNT_OF(built_in) || !runtime)
+        return TABLE_ENTRY(built_in, index);
+    const struct plugin_kinds *added = plugin_kinds_of(runtime);
+    const size_t place = index - COUNT_OF(built_in);
+    return place < added->count ? &added->kinds[place]->kind : NULL;
 }
 
 const struct interop_kind *interop_kind_at(struct interop_runtime *runtime, uint32_t index)
@@ -67,6 +71,7 @@ int kind_find(struct interop_runtime *runtime, const char *name, uint32_t role,
         text_append(valid, sizeof valid, ", ", about->name);
         text_append(valid, sizeof valid, "", about->argument ? about->argument : "");
     }
+    text_append(valid, sizeof valid, "; ", plugin_kinds_of(runtime)->left_out);
     return error_set(error, -EINVAL, "'%.200s' is not a %s; valid: %s", name,
                      role == INTEROP_ROLE_SOURCE ? "source" : "sink", valid);
 }

@@ -1,4 +1,4 @@
-pkginclude_HEADERS += core/include/interop/io.h
+pkginclude_HEADERS += core/include/interop/io.h core/include/interop/plugin_io.h
 libcore_la_SOURCES += \
 	core/io/counts.c \
 	core/io/end.c core/io/end.h \
@@ -6,6 +6,9 @@ libcore_la_SOURCES += \
 	core/io/kind.h \
 	core/io/kinds.c core/io/kinds.h \
 	core/io/own_frames.c \
+	core/io/plugin/adapter.c core/io/plugin/adapter.h \
+	core/io/plugin/listing.c core/io/plugin/listing.h \
+	core/io/plugin/runner.c core/io/plugin/runner.h \
 	core/io/settings.c core/io/settings.h \
 	core/io/sink.c core/io/sink.h \
 	core/io/source.c core/io/source.h \

@@ -140,6 +140,20 @@ static int await_turn(struct interop_source *source)
     return 0;
 }
 
+static void change_video(struct interop_source *source, const struct interop_video *video)
+{
+    struct end *end = &source->io.end;
+    char text[INTEROP_VIDEO_TEXT_SIZE];
+    const struct interop_video before = describe(&source->io, &source->given);
+    source->given = *video;
+    end->video = describe(&source->io, &source->given);
+    if (!end->size_varies &&
+        (!interop_video_same_picture(&before, &end->video) || before.scan != end->video.scan ||
+         !fraction_equal(before.rate, end->video.rate)))
+        end_notify(end, INTEROP_NOTICE_MODE_CHANGED, "%s has changed to %s", end->name,
+                   interop_video_text(&end->video, text));
+}
+
 static int take_empty(struct interop_source *source, struct interop_sink *sink,
                       struct interop_error *error)
 {
@@ -169,13 +183,18 @@ static int fill(struct interop_source *source, struct interop_sink *sink,
     int status = take_empty(source, sink, error);
     if (status == 0)
         status = ops->fill(end, source->staged ? source->staged : source->coming, error);
+    if (status == -EREMCHG) {
+        drop_coming(source);
+        change_video(source, &end->video);
+        return end_wait(end, (struct wait){.what = "no frame", .until_ns = clock_now_ns()});
+    }
     if (status == 0 && source->staged)
         status = interop_frame_copy(&source->coming->base, &source->staged->base, error);
     if (status != 0)
         return status;
     struct interop_frame *frame = &source->coming->base;
     /* A picture that is drawn has no other place where it is whole, so it is no copy. */
-    if (source->staged && (ops->fill_flags & FILL_NEEDS_LAYOUT))
+    if (source->staged && (ops->fill_flags & (FILL_NEEDS_LAYOUT | FILL_READS)))
         io_count_copy(&source->io, frame->host ? "the sink's rows have another stride"
                                                : "the source is read into host memory");
     if (frame->sequence == INTEROP_NO_SEQUENCE)
@@ -190,7 +209,6 @@ static int fill(struct interop_source *source, struct interop_sink *sink,
 static int read_own(struct interop_source *source, struct interop_error *error)
 {
     struct end *end = &source->io.end;
-    char text[INTEROP_VIDEO_TEXT_SIZE];
     const int status = end->kind->source->read(end, &source->coming, error);
     if (status != 0) {
         source->coming = NULL;
@@ -199,16 +217,8 @@ static int read_own(struct interop_source *source, struct interop_error *error)
     const struct interop_video *video = &source->coming->base.video;
     if (video_equal(video, &end->video))
         return 0;
-    if (!video_equal(video, &source->given)) {
-        const struct interop_video before = end->video;
-        source->given = *video;
-        end->video = describe(&source->io, video);
-        if (!end->size_varies &&
-            (!interop_video_same_picture(&before, video) || before.scan != end->video.scan ||
-             !fraction_equal(before.rate, end->video.rate)))
-            end_notify(end, INTEROP_NOTICE_MODE_CHANGED, "%s has changed to %s", end->name,
-                       interop_video_text(&end->video, text));
-    }
+    if (!video_equal(video, &source->given))
+        change_video(source, video);
     frame_set_video(source->coming, &end->video);
     return 0;
 }

@@ -31,6 +31,7 @@ int interop_runtime_create(struct interop_runtime **runtime, struct interop_erro
     }
     made->references = 1;
     made->timeout_ms = INTEROP_DEFAULT_TIMEOUT_MS;
+    pthread_mutex_init(&made->kinds_mutex, NULL);
     pthread_mutex_init(&made->mutex, NULL);
     *runtime = made;
     return 0;
@@ -61,6 +62,7 @@ void runtime_release(struct interop_runtime *runtime)
         plugin_destroy(plugin);
     }
     parallel_destroy(runtime->parallel);
+    pthread_mutex_destroy(&runtime->kinds_mutex);
     pthread_mutex_destroy(&runtime->mutex);
     arena_release(&runtime->arena);
     free(runtime);
@@ -91,6 +93,7 @@ int interop_runtime_add_plugin_path(struct interop_runtime *runtime, const char 
     const char *copy = arena_copy(&runtime->arena, absolute, strlen(absolute));
     if (copy)
         ARENA_APPEND(&runtime->arena, runtime->paths, runtime->path_count, copy);
+    runtime->kinds = NULL;
     return check_stored(runtime, error);
 }
 

@@ -32,6 +32,9 @@ struct interop_runtime {
     struct parallel *parallel;
     atomic_uint references;
 
+    pthread_mutex_t kinds_mutex;
+    const struct plugin_kinds *kinds; /* core/io's list, in the arena; NULL until it is needed */
+
     pthread_mutex_t mutex; /* guards the rest */
     struct plugin *plugins;
 };

@@ -32,12 +32,14 @@ enum record_type {
     RECORD_INSPECTED, /* result */
     RECORD_OUTCOME,   /* result */
     RECORD_EXAMINED,  /* result */
+    RECORD_LOAD,      /* command: an inspection that stops after loading */
 };
 
 struct inspection {
     uint32_t loaded;
     int32_t status; /* of loading; once loaded, of starting and listing */
     uint32_t started;
+    uint32_t has_kinds;
     char version[PLUGIN_VERSION_SIZE];
     struct interop_error error;
 };

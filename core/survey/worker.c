@@ -47,6 +47,7 @@ static const uint32_t result_types[] = {
     [RECORD_INSPECT] = RECORD_INSPECTED,
     [RECORD_TRIAL] = RECORD_OUTCOME,
     [RECORD_EXAM] = RECORD_EXAMINED,
+    [RECORD_LOAD] = RECORD_INSPECTED,
 };
 
 /* Keeps the start of what the worker prints, and drops the rest so that it never blocks. */

@@ -87,15 +87,19 @@ static int put_lists(struct plugin *plugin, struct interop_error *error)
     return status == -ENOENT ? 0 : status;
 }
 
-static void inspect(struct interop_runtime *runtime, const char *name, struct inspection *result)
+static void inspect(struct interop_runtime *runtime, const struct record *command,
+                    struct inspection *result)
 {
     struct plugin *plugin = NULL;
     put_stage(NULL, STAGE_LOAD_PLUGIN);
-    result->status = runtime_load_plugin(runtime, name, &plugin, &result->error);
+    result->status = runtime_load_plugin(runtime, command->plugin, &plugin, &result->error);
     if (result->status != 0)
         return;
     result->loaded = true;
     memcpy(result->version, plugin->version, sizeof result->version);
+    result->has_kinds = plugin->descriptor.kinds != NULL;
+    if (command->type == RECORD_LOAD)
+        return;
     put_stage(NULL, STAGE_START_PLUGIN);
     result->status = plugin_start(plugin, &result->error);
     if (result->status != 0)
@@ -125,7 +129,7 @@ static void serve(struct interop_runtime *runtime)
             exam_run(runtime, &command.exam, &observer,
                      &blank(&result, RECORD_EXAMINED)->exam_outcome);
         else
-            inspect(runtime, command.plugin, &blank(&result, RECORD_INSPECTED)->inspection);
+            inspect(runtime, &command, &blank(&result, RECORD_INSPECTED)->inspection);
         put(&result);
     }
 }

@@ -25,6 +25,7 @@
 #define INTEROP_IO_H
 
 #include <interop/frame.h>
+#include <interop/plugin_io.h>
 #include <interop/verify.h>
 
 #ifdef __cplusplus
@@ -223,20 +224,6 @@ int interop_io_stats_to_prometheus(struct interop_source *source, struct interop
                                    char **text, struct interop_error *error);
 
 /* ---- What can be opened ---- */
-
-#define INTEROP_ROLE_SOURCE 0x1U
-#define INTEROP_ROLE_SINK 0x2U
-
-/** One setting. A later one replaces an earlier one, unless its help says that it is repeatable. */
-struct interop_setting {
-    const char *key;      /**< NULL ends a list */
-    uint32_t roles;       /**< INTEROP_ROLE_* */
-    const char *argument; /**< "N"; NULL for a switch */
-    const char *help;
-    const char *const *choices; /**< if set, the value is one of these. It ends with NULL. */
-    uint64_t least;
-    uint64_t most; /**< if set, the value is a number from `least` to this */
-};
 
 /** One kind of source or sink. The library may add members at the end. */
 struct interop_kind {

@@ -43,9 +43,6 @@ enum interop_frame_evidence {
 /* A device may overwrite it while it is held. Ask interop_frame_check() after reading it. */
 #define INTEROP_FRAME_VOLATILE 0x10U
 
-#define INTEROP_NO_TIME UINT64_MAX
-#define INTEROP_NO_SEQUENCE UINT64_MAX
-
 /*
  * One frame in some memory, with a reference count: see <interop/frame.h>. The library owns it, and
  * may add members at its end.

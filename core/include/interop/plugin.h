@@ -147,6 +147,9 @@ struct interop_video {
     uint32_t reserved[7];
 };
 
+#define INTEROP_NO_TIME UINT64_MAX
+#define INTEROP_NO_SEQUENCE UINT64_MAX
+
 #define INTEROP_TIMECODE_VALID 0x1U
 #define INTEROP_TIMECODE_DROP_FRAME 0x2U
 
@@ -643,6 +646,9 @@ struct interop_plugin {
     const struct interop_share_ops *share;         /* <interop/plugin_share.h> */
     const struct interop_resident_ops *resident;   /* <interop/plugin_resident.h> */
     const struct interop_transport_ops *transport; /* <interop/plugin_transport.h> */
+
+    /* Since ABI 1.1. Kinds of source and sink, ending with NULL: <interop/plugin_io.h>. */
+    const struct interop_kind_ops *const *kinds;
 };
 
 /* The one symbol that a plugin exports. It returns a static descriptor and does nothing else. */
