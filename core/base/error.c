@@ -12,6 +12,12 @@ const char *interop_version(void)
     return PACKAGE_VERSION;
 }
 
+static const char *errno_text(int number, char *buffer, size_t size)
+{
+    return number == KERNEL_ENOTSUPP ? "Operation not supported (ENOTSUPP)"
+                                     : strerror_r(number, buffer, size);
+}
+
 void error_vwrite(struct interop_error *error, int code, int64_t native_code, const char *format,
                   va_list arguments)
 {
@@ -40,7 +46,7 @@ int error_write_errno(struct interop_error *error, const char *format, ...)
     va_start(arguments, format);
     text_vformat(what, sizeof what, format, arguments);
     va_end(arguments);
-    error_write(error, -number, number, "%s: %s", what, strerror_r(number, buffer, sizeof buffer));
+    error_write(error, -number, number, "%s: %s", what, errno_text(number, buffer, sizeof buffer));
     return -number;
 }
 
@@ -72,7 +78,7 @@ int error_from_hook(struct interop_error *error, int status, const struct intero
                     reported->message);
     else if (is_errno)
         error_write(error, code, 0, "%s failed: %s", hook,
-                    strerror_r(-code, buffer, sizeof buffer));
+                    errno_text(-code, buffer, sizeof buffer));
     else
         error_write(error, code, status, "%s returned %d, which is not a negative errno", hook,
                     status);

@@ -9,6 +9,8 @@
 #include <stddef.h>
 
 #define LARGEST_ERRNO 4095
+/* Meant to stay inside the kernel, so libc has no text for it. Some drivers return it anyway. */
+#define KERNEL_ENOTSUPP 524
 
 void error_write(struct interop_error *error, int code, int64_t native_code, const char *format,
                  ...) __attribute__((format(printf, 4, 5)));

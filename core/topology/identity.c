@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 #include "topology/identity.h"
 
-#include "base/file.h"
 #include "base/macros.h"
 #include "base/text.h"
+#include "topology/pci_ids.h"
 
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <ctype.h>
 #include <string.h>
 
+#define VENDOR_ATI 0x1002
+#define VENDOR_QEMU_DISPLAY 0x1234
 #define CLASS_ETHERNET 0x0200
 #define CLASS_3D 0x0302
 #define CLASS_VIDEO 0x0400
@@ -32,7 +32,7 @@ static const struct vendor {
     const char *name;
 } vendors[] = {
     {PCI_VENDOR_NVIDIA, MAKES_GPUS, "NVIDIA"},
-    {0x1002, MAKES_GPUS, "Advanced Micro Devices, Inc. [AMD/ATI]"},
+    {VENDOR_ATI, MAKES_GPUS, "Advanced Micro Devices, Inc. [AMD/ATI]"},
     {0x1022, MAKES_CHIPSETS, "Advanced Micro Devices"},
     {0x8086, MAKES_CHIPSETS, "Intel"},
     {0x15b3, MAKES_ANYTHING, "Mellanox"},
@@ -48,7 +48,7 @@ static const struct vendor {
     {0x1cd7, MAKES_CAPTURE_CARDS, "Nanjing Magewell"},
     {0x1af4, MAKES_HYPERVISORS, "Red Hat, Inc. Virtio"},
     {0x1b36, MAKES_HYPERVISORS, "Red Hat"},
-    {0x1234, MAKES_HYPERVISORS, "Device 1234:"},
+    {VENDOR_QEMU_DISPLAY, MAKES_HYPERVISORS, "Device 1234:"},
     {0x15ad, MAKES_HYPERVISORS, "VMware"},
     {0x1414, MAKES_HYPERVISORS, "Microsoft Corporation Hyper-V"},
     {0x5853, MAKES_HYPERVISORS, "XenSource"},
@@ -68,6 +68,9 @@ static const struct {
     {0, CLASS_ETHERNET, "Ethernet"},
     {0, CLASS_ETHERNET, "Network"},
     {0, CLASS_ETHERNET, "NetXtreme"},
+    {0, CLASS_ETHERNET, "InfiniBand"},
+    {0, CLASS_ETHERNET, "Omni-Path"},
+    {0, CLASS_ETHERNET, "GbE"},
     {0, CLASS_ETHERNET, "Elastic Fabric"},
     {0x15b3, CLASS_ETHERNET, ""},
     /* NVSwitches, as an old pci.ids leaves them. */
@@ -75,12 +78,28 @@ static const struct {
     {PCI_VENDOR_NVIDIA, PCI_CLASS_OTHER, "1af1"},
     {PCI_VENDOR_NVIDIA, PCI_CLASS_OTHER, "22a3"},
     {PCI_VENDOR_NVIDIA, CLASS_3D, ""},
-    {0x1002, CLASS_3D, "Radeon"},
-    {0x1002, CLASS_3D, "Instinct"},
+    {VENDOR_ATI, CLASS_3D, "Radeon"},
+    {VENDOR_ATI, CLASS_3D, "Instinct"},
+    {VENDOR_ATI, PCI_CLASS_OTHER, "Dummy"},
+    {VENDOR_ATI, PCI_CLASS_OTHER, "ES1000"},
+    {0x8086, CLASS_3D, "Ponte Vecchio"},
     {0x8086, CLASS_3D, "Graphics"},
     {0x8086, CLASS_3D, "[Arc "},
     {0x8086, CLASS_3D, "GPU"},
 };
+
+/* What follows `start`, or NULL. Unwrapping a line may have put a space into a word. */
+static const char *after_words(const char *text, const char *start)
+{
+    for (;; text++, start++) {
+        text += *text == ' ';
+        start += *start == ' ';
+        if (!*start)
+            return text;
+        if (tolower((unsigned char)*text) != tolower((unsigned char)*start))
+            return NULL;
+    }
+}
 
 uint16_t pci_class_named(const char *name)
 {
@@ -103,9 +122,11 @@ uint16_t pci_class_named(const char *name)
         {0x0c06, "InfiniBand"},
         {CLASS_ACCELERATOR, "Processing accelerators"},
     };
-    for (size_t i = 0; i < COUNT_OF(classes); i++)
-        if (strcmp(name, classes[i].name) == 0)
+    for (size_t i = 0; i < COUNT_OF(classes); i++) {
+        const char *rest = *name == *classes[i].name ? after_words(name, classes[i].name) : NULL;
+        if (rest && !*rest)
             return classes[i].code;
+    }
     return PCI_CLASS_OTHER;
 }
 
@@ -117,19 +138,69 @@ static enum trade trade_of(uint16_t vendor)
     return MAKES_ANYTHING;
 }
 
-void pci_infer_from_name(struct pci_function *function)
+static void infer_class(struct pci_function *function, const char *name)
 {
-    const char *name = function->facts.name;
-    for (size_t i = 0; !function->vendor && i < COUNT_OF(vendors); i++)
-        if (strncasecmp(name, vendors[i].name, strlen(vendors[i].name)) == 0)
-            function->vendor = vendors[i].id;
     /* A GPU is its card's first function; the rest are its sound and USB. */
     const bool is_first = (function->id & 7) == 0;
     for (size_t i = 0; !function->class_code && i < COUNT_OF(hints); i++)
         if ((!hints[i].vendor || hints[i].vendor == function->vendor) &&
             (is_first || hints[i].class_code != CLASS_3D) && strcasestr(name, hints[i].word))
             function->class_code = hints[i].class_code;
-    function->is_virtual = strstr(name, "Virtual Function") != NULL;
+    /* Only ATI's old chipsets are on a root bus. */
+    if (!function->class_code && function->vendor == VENDOR_ATI && is_first &&
+        !function->drawn_on_root)
+        function->class_code = CLASS_3D;
+}
+
+/* Whether pci.ids has the device. If not, `name` is what lspci would print. */
+static bool look_up(struct pci_ids *ids, const struct pci_function *function, char *name,
+                    size_t size)
+{
+    const char *vendor = pci_ids_vendor(ids, function->vendor);
+    const char *device = pci_ids_device(ids, function->vendor, function->device);
+    if (!vendor)
+        text_format(name, size, "Device %04x:%04x", function->vendor, function->device);
+    else if (!device)
+        text_format(name, size, "%s Device %04x", vendor, function->device);
+    else
+        text_format(name, size, "%s %s", vendor, device);
+    return device != NULL;
+}
+
+/* The poster's pci.ids may be older than ours. It is read only for what may be a device. */
+static void identify(struct pci_ids *ids, struct pci_function *function)
+{
+    const char *given = function->facts.name;
+    const size_t length = strlen(given);
+    const size_t number_length = strlen(" Device ffff");
+    char name[256] = "";
+    for (size_t i = 0; !function->vendor && i < COUNT_OF(vendors); i++)
+        if (after_words(given, vendors[i].name))
+            function->vendor = vendors[i].id;
+    if (!function->is_unnamed)
+        infer_class(function, given);
+    const bool may_be_device =
+        !function->class_code ||
+        (function->is_unnamed && pci_kind_of(function->class_code, function->vendor));
+    if (may_be_device && function->is_unnamed && !function->vendor && length > number_length)
+        function->vendor =
+            pci_ids_vendor_named(ids, given, length - number_length, function->device);
+    const bool is_known = may_be_device && function->vendor && function->device &&
+                          look_up(ids, function, name, sizeof name);
+    if (is_known && function->is_unnamed)
+        function->facts.name = arena_text(ids->arena, name);
+    if (is_known || function->is_unnamed)
+        infer_class(function, is_known ? name : given);
+    function->is_virtual = strstr(function->facts.name, "Virtual Function") != NULL;
+    function->facts.kind = pci_kind_of(function->class_code, function->vendor);
+}
+
+void pci_identify_all(const struct pci_list *list)
+{
+    struct pci_ids ids = {.arena = list->arena};
+    for (size_t i = 0; i < list->count; i++)
+        identify(&ids, list->items[i]);
+    pci_ids_release(&ids);
 }
 
 enum interop_device_kind pci_kind_of(uint16_t class_code, uint16_t vendor)
@@ -148,54 +219,26 @@ enum interop_device_kind pci_kind_of(uint16_t class_code, uint16_t vendor)
     return is_gpu ? INTEROP_DEVICE_GPU : INTEROP_DEVICE_OTHER;
 }
 
+/*
+ * FPGAs borrow vendor ids, and smart NICs offer virtio, but those are cards in slots. A
+ * hypervisor's own devices are the ports, or sit on the root bus.
+ */
 bool pci_is_emulated(const struct pci_function *function)
 {
-    return trade_of(function->vendor) == MAKES_HYPERVISORS;
-}
-
-/* A vendor's line is followed by those of its devices, which start with a tab. */
-static const char *device_entry(const char *vendor_entry, uint16_t device)
-{
-    char key[16];
-    const size_t length = (size_t)snprintf(key, sizeof key, "\n\t%04x  ", device);
-    for (const char *line = strchr(vendor_entry, '\n'); line && (line[1] == '\t' || line[1] == '#');
-         line = strchr(line + 1, '\n'))
-        if (strncmp(line, key, length) == 0)
-            return line + length;
-    return NULL;
-}
-
-static void look_up(const char *ids, const struct pci_function *function, char *name, size_t size)
-{
-    char key[16];
-    const int length = snprintf(key, sizeof key, "\n%04x  ", function->vendor);
-    const char *vendor = ids ? strstr(ids, key) : NULL;
-    if (!vendor) {
-        text_format(name, size, "Device %04x:%04x", function->vendor, function->device);
-        return;
-    }
-    vendor += length;
-    snprintf(key, sizeof key, "Device %04x", function->device);
-    const char *device = device_entry(vendor, function->device);
-    device = device ? device : key;
-    text_format(name, size, "%.*s %.*s", (int)strcspn(vendor, "\n"), vendor,
-                (int)strcspn(device, "\n"), device);
+    if (function->vendor == VENDOR_QEMU_DISPLAY)
+        return function->device == 0x1111;
+    return trade_of(function->vendor) == MAKES_HYPERVISORS &&
+           ((function->placed && function->depth == 0) || strstr(function->facts.name, "QEMU"));
 }
 
 void pci_name_all(const struct pci_list *list)
 {
-    static const char *const places[] = {"/usr/share/misc/pci.ids", "/usr/share/hwdata/pci.ids",
-                                         "/usr/share/pci.ids"};
-    char *ids = NULL;
-    size_t size = 0;
-    for (size_t i = 0; !ids && list->count && i < COUNT_OF(places); i++)
-        if (file_read_all(places[i], &ids, &size, NULL) == -ENOMEM)
-            list->arena->failed = true;
+    struct pci_ids ids = {.arena = list->arena};
     for (size_t i = 0; i < list->count; i++) {
         char name[256] = "";
         if (list->items[i]->vendor)
-            look_up(ids, list->items[i], name, sizeof name);
+            look_up(&ids, list->items[i], name, sizeof name);
         list->items[i]->facts.name = arena_text(list->arena, name);
     }
-    free(ids);
+    pci_ids_release(&ids);
 }

@@ -7,10 +7,10 @@
 
 /* The code of a class as lspci names it, or that of "unassigned" if it makes no difference. */
 uint16_t pci_class_named(const char *name);
-/* Fills in the vendor and the class if they are unknown and the name tells them. */
-void pci_infer_from_name(struct pci_function *function);
+/* For a text: fills in each vendor, class and name that the others tell, and sets the kind. */
+void pci_identify_all(const struct pci_list *list);
 enum interop_device_kind pci_kind_of(uint16_t class_code, uint16_t vendor);
-/* Whether only a hypervisor offers such a device. */
+/* Whether only a hypervisor offers such a device in such a place. */
 bool pci_is_emulated(const struct pci_function *function);
 /* Names them from the system's pci.ids, or by their numbers. */
 void pci_name_all(const struct pci_list *list);

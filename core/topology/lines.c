@@ -8,6 +8,7 @@
 
 #define ESCAPE 0x1b
 #define DROPPED 0
+#define TAB_WIDTH 8
 
 void lines_start(struct lines *lines, const void *bytes, size_t size)
 {
@@ -82,49 +83,70 @@ static void finish_line_end(struct lines *lines)
         lines->source.at = at;
 }
 
-static bool is_margin(char plain)
-{
-    return plain == ' ' || plain == '>' || plain == '`' || plain == '"' || plain == '#';
-}
-
-/* Most of a line is printable ASCII, which needs no decoding. Returns the line's new length. */
-static size_t copy_plain(struct lines *lines, size_t used)
+/* Most of a line is printable ASCII, which needs no decoding. */
+static void copy_plain(struct lines *lines, struct line *line)
 {
     const unsigned char *at = lines->source.at;
-    const unsigned char *end =
-        at + min_u64((uint64_t)(lines->source.end - at), sizeof lines->text - 1 - used);
-    for (char last = lines->text[used - 1]; at < end && *at >= ' ' && *at <= '~'; at++) {
-        const char plain = (char)*at;
-        lines->text[used] = plain;
-        used += (plain != ' ') | (last != ' ');
-        last = plain;
-    }
-    lines->source.at = at;
-    return used;
+    const size_t room =
+        min_u64((uint64_t)(lines->source.end - at), sizeof line->text - 1 - line->length);
+    size_t length = 0;
+    while (length < room && at[length] >= ' ' && at[length] <= '~')
+        length++;
+    memcpy(line->text + line->length, at, length);
+    line->length += length;
+    lines->source.at += length;
 }
 
-bool lines_next(struct lines *lines)
+static void put(struct line *line, char plain, size_t count)
+{
+    count = plain == DROPPED ? 0 : min_u64(count, sizeof line->text - 1 - line->length);
+    memset(line->text + line->length, plain, count);
+    line->length += count;
+}
+
+static bool is_trailing(char plain)
+{
+    return plain == ' ' || plain == '`' || plain == '"';
+}
+
+/* Keeps the indentation that follows the quoting, since the columns of a tree are evidence. */
+static void trim(struct line *line)
+{
+    while (line->length && is_trailing(line->text[line->length - 1]))
+        line->length--;
+    line->text[line->length] = '\0';
+    const char first = line->text[line_indent(line->text)];
+    size_t quoting = first > '>' && first != '`' ? 0 : strspn(line->text, " >`\"#");
+    while (quoting && line->text[quoting - 1] == ' ')
+        quoting--;
+    if (quoting == 0)
+        return;
+    quoting += line->text[quoting] == ' ';
+    line->length -= quoting;
+    memmove(line->text, line->text + quoting, line->length + 1);
+}
+
+bool lines_next(struct lines *lines, struct line *line)
 {
     if (lines->source.at == lines->source.end)
         return false;
-    size_t used = 0;
+    line->length = 0;
     uint32_t code = take(lines);
     for (; code != '\n' && code != '\r'; code = take(lines)) {
-        const char plain = to_ascii(code);
         if (code == ESCAPE)
             skip_control_sequence(lines);
-        const bool is_spare =
-            used ? plain == ' ' && lines->text[used - 1] == ' ' : is_margin(plain);
-        if (plain != DROPPED && !is_spare && used < sizeof lines->text - 1)
-            lines->text[used++] = plain;
-        if (used && lines->source.unit == 1)
-            used = copy_plain(lines, used);
+        put(line, to_ascii(code), code == '\t' ? TAB_WIDTH - line->length % TAB_WIDTH : 1);
+        if (lines->source.unit == 1)
+            copy_plain(lines, line);
     }
     if (code == '\r')
         finish_line_end(lines);
-    while (used && strchr(" `\"", lines->text[used - 1]))
-        used--;
-    lines->text[used] = '\0';
-    lines->number++;
+    /* rsyslog writes a tab as its octal code. */
+    for (char *tab = line->text;
+         (tab = memchr(tab, '#', line->length - (size_t)(tab - line->text))); tab++)
+        if (line->text + line->length - tab >= 4 && memcmp(tab, "#011", 4) == 0)
+            memset(tab, ' ', 4);
+    trim(line);
+    line->number = ++lines->number;
     return true;
 }

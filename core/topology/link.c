@@ -31,7 +31,7 @@ static bool faces_up(const struct pci_function *function)
     if (function->class_code != PCI_CLASS_BRIDGE)
         return true;
     if (function->role == PCI_ROLE_UNKNOWN)
-        return function->depth % 2 == 1;
+        return function->placed && function->depth % 2 == 1;
     return function->role != PCI_ROLE_ROOT_PORT && function->role != PCI_ROLE_DOWNSTREAM_PORT;
 }
 

@@ -5,106 +5,205 @@
 #include "base/file.h"
 #include "base/macros.h"
 #include "base/text.h"
-#include "topology/lines.h"
+#include "topology/kernel_log.h"
+#include "topology/other_forms.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #define MOST_MENTIONS 262144U
-#define LONGEST_CLASS_NAME 64
 
 struct reader {
     struct pci_list *list;
-    struct lines lines;
+    struct pci_list faults;
+    struct paste paste;
+    struct lspci_listing *listing;
     struct lspci_record record;
+    struct lspci_acs_group acs; /* of that record */
+    struct lspci_acs_groups acs_groups;
     struct lspci_tree tree;
+    size_t unread_line; /* the first that names a device in no form of lspci's, or 0 */
 };
 
-/*
- * "19:00.0 3D controller: NVIDIA ..."; other tools, and people, start a line with an address too.
- */
-static const char *heading_of(const char *line, uint64_t *id)
+bool lspci_starts_output(const char *text)
 {
-    const char *rest = text_after(pci_scan_address(line, id), " ");
-    const char *colon = rest ? strchr(rest, ':') : NULL;
-    const bool has_class =
-        colon && colon - rest < LONGEST_CLASS_NAME && (colon[1] == ' ' || !colon[1]);
-    return has_class && !islower((unsigned char)*rest) ? rest : NULL;
+    return lspci_heading_text(text) || lspci_is_tree_line(text);
 }
 
-/*
- * After another command, such as `lspci -vvv | grep ACSCtl`, details are anybody's. So they are
- * after the mark that grep, or a person, leaves for lines that were taken out.
- */
-static bool interrupts_record(const char *line)
+void lspci_add_note(struct arena *arena, struct lspci_summary *summary, const char *format, ...)
+{
+    char note[TEXT_LINE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(note, sizeof note, format, arguments);
+    va_end(arguments);
+    ARENA_APPEND(arena, summary->notes, summary->note_count, arena_text(arena, note));
+}
+
+/* The mark that grep, or a person, leaves for lines that were taken out. */
+static bool is_omission(const char *line)
 {
     static const char *const marks[] = {"...", "snip", "SNIP", "cut", "trunc"};
-    const char *word = line + strspn(line, "[(<- ");
+    const char *word = line + strspn(line, "[(<-| ");
     for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if (text_after(word, marks[i]))
+        if (*word == *marks[i] && text_after(word, marks[i]))
             return true;
-    return strcmp(line, "--") == 0 || (strstr(line, "lspci") && !text_after(line, "lspci: "));
+    return strcmp(line, "--") == 0;
 }
 
-static int read_line(struct reader *reader, struct interop_error *error)
+static bool names_device_class(const char *line)
 {
-    const char *line = reader->lines.text;
-    uint64_t id = 0;
-    const char *heading = heading_of(line, &id);
-    if (heading) {
-        reader->record = (struct lspci_record){.function = pci_add(reader->list, id)};
-        if (!reader->record.function)
-            return error_no_memory(error);
-        reader->record.function->line = reader->lines.number;
-        lspci_read_heading(reader->list->arena, reader->record.function, heading);
-        return 0;
+    static const char *const classes[] = {"3D", "VGA compatible", "Ethernet", "Infiniband",
+                                          "video"};
+    const char *word = strstr(line, " controller");
+    if (!word || !strchr(line, '.') || !strchr(line, ':'))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(classes); i++)
+        if ((size_t)(word - line) >= strlen(classes[i]) &&
+            text_after(word - strlen(classes[i]), classes[i]))
+            return true;
+    return false;
+}
+
+/* Ends the current record, and starts that of `function`, which may be NULL. */
+static void start_record(struct reader *reader, struct pci_function *function, bool is_named)
+{
+    struct arena *arena = reader->list->arena;
+    struct lspci_acs_groups *groups = &reader->acs_groups;
+    const struct pci_function *ended = reader->acs.heading;
+    if (reader->acs.count ||
+        (ended && ended->class_code == PCI_CLASS_BRIDGE && !reader->record.has_control)) {
+        struct lspci_acs_group *group = arena_allocate(arena, sizeof *group);
+        if (group) {
+            *group = reader->acs;
+            group->next_heading = is_named ? NULL : function;
+            ARENA_APPEND(arena, groups->items, groups->count, group);
+        }
     }
-    if (lspci_is_tree_line(line))
-        return lspci_read_tree_line(reader->list, &reader->tree, line, reader->lines.number, error);
-    if (interrupts_record(line))
+    if (!function || is_named)
         lspci_cut_record(&reader->record);
-    if (!reader->record.function)
-        return 0;
-    return lspci_read_detail(reader->list->arena, &reader->record, line, error);
+    reader->record = (struct lspci_record){.function = function};
+    reader->acs = (struct lspci_acs_group){
+        .heading = function, .listing = reader->listing, .is_named = is_named};
 }
 
-static int refuse_other_format(const char *bytes, size_t size, struct interop_error *error)
+/* For the details that follow `lspci -s ADDRESS | grep ...`, or an address that a script echoed. */
+static void start_named_record(struct reader *reader, uint64_t id, size_t line)
 {
-    static const struct {
-        size_t offset;
-        const char *magic;
-        const char *advice;
-    } formats[] = {
-        {0, "\x1f\x8b", "it is compressed with gzip; unpack it first"},
-        {0, "\xfd\x37zXZ", "it is compressed with xz; unpack it first"},
-        {0, "\x28\xb5\x2f\xfd", "it is compressed with zstd; unpack it first"},
-        {0, "PK\x03\x04", "it is a zip archive or an office document; give the text in it"},
-        {257, "ustar", "it is a tar archive; unpack it, and give the directory"},
-        {0, "{\\rtf", "it is rich text; save it as plain text"},
-        {0, "%PDF", "it is a PDF; give the text in it"},
-    };
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        const size_t length = strlen(formats[i].magic);
-        if (size >= formats[i].offset + length &&
-            memcmp(bytes + formats[i].offset, formats[i].magic, length) == 0)
-            return error_set(error, -EINVAL, "%s", formats[i].advice);
+    struct pci_function *function = pci_add(reader->list, id);
+    if (function) {
+        function->line = line;
+        function->is_lost = true; /* until a detail shows that it exists */
+    }
+    start_record(reader, function, true);
+}
+
+static int start_listing(struct reader *reader, struct lspci_listing listing, size_t line,
+                         struct interop_error *error)
+{
+    lspci_finish_tree(reader->list, &reader->tree);
+    reader->listing = arena_allocate(reader->list->arena, sizeof listing);
+    if (!reader->listing)
+        return error_no_memory(error);
+    *reader->listing = listing;
+    if (listing.has_subject)
+        start_named_record(reader, listing.subject, line);
+    else
+        start_record(reader, NULL, false);
+    return 0;
+}
+
+static int read_heading(struct reader *reader, const struct paste_line *line,
+                        struct interop_error *error)
+{
+    struct pci_function *function = NULL;
+    const int status = lspci_read_heading(reader->list, line, &function, error);
+    if (status != 0)
+        return status;
+    start_record(reader, function, false);
+    reader->acs.is_named = reader->listing->has_subject && reader->listing->subject == function->id;
+    uint16_t *seen = reader->listing->classes;
+    for (size_t i = 0; i < COUNT_OF(reader->listing->classes) && seen[i] != function->class_code;
+         i++) {
+        if (!seen[i] && function->class_code >> 8 != PCI_CLASS_BRIDGE >> 8) {
+            seen[i] = function->class_code;
+            break;
+        }
     }
     return 0;
 }
 
+static int read_detail(struct reader *reader, const char *text, size_t line,
+                       struct interop_error *error)
+{
+    struct lspci_record *record = &reader->record;
+    struct lspci_acs_group *group = &reader->acs;
+    const bool is_acs = text_after(text, "ACSCtl:") != NULL;
+    if (record->function && group->is_named &&
+        (is_acs || text_after(text, "Lnk") || text_after(text, "Bus: ")))
+        record->function->is_lost = false;
+    if (!is_acs || record->has_acs || record->has_control)
+        return record->function ? lspci_read_detail(reader->list->arena, record, text, error) : 0;
+    if (record->function)
+        record->function->facts.acs = INTEROP_ACS_UNKNOWN;
+    reader->listing->has_acs = true;
+    group->acs = lspci_acs_in(text);
+    group->first_line = group->count++ ? group->first_line : line;
+    group->redirecting += group->acs == INTEROP_ACS_REDIRECTED;
+    return 0;
+}
+
+static int read_line(struct reader *reader, const struct paste_line *line,
+                     struct interop_error *error)
+{
+    uint64_t id = 0;
+    if (line->is_detail)
+        return read_detail(reader, line->text, line->number, error);
+    const char *rest = pci_scan_address(line->text, &id);
+    rest = rest ? rest + strspn(rest, ": ") : NULL;
+    if (rest && (!*rest || text_after(rest, "ACSCtl:"))) {
+        start_named_record(reader, id, line->number);
+        return read_detail(reader, rest, line->number, error);
+    }
+    if (lspci_heading_text(line->text))
+        return read_heading(reader, line, error);
+    if (lspci_is_tree_line(line->text))
+        return lspci_read_tree_line(reader->list, &reader->tree, reader->listing, line, error);
+    if (lspci_is_command(line->text))
+        return start_listing(reader, lspci_read_command(line->text), line->number, error);
+    if (is_omission(line->text)) {
+        reader->tree.current.is_cut |= reader->tree.depth || reader->tree.current.awaits_root;
+        if (reader->listing->has_subject && !reader->record.has_acs && !reader->acs.count)
+            start_named_record(reader, reader->listing->subject, line->number);
+        else
+            start_record(reader, NULL, false);
+        return 0;
+    }
+    if (kernel_log_read_fault(&reader->faults, line))
+        return 0;
+    if (!reader->unread_line && (names_device_class(line->text) || lspci_is_bare_path(line->text)))
+        reader->unread_line = line->number;
+    return read_detail(reader, line->text, line->number, error);
+}
+
 static int read_lines(struct reader *reader, struct interop_error *error)
 {
-    while (lines_next(&reader->lines)) {
-        const int status = read_line(reader, error);
-        if (status != 0) {
-            error_prefix(error, "line %zu", reader->lines.number);
-            return status;
-        }
-        if (reader->list->count > MOST_MENTIONS)
+    struct paste_line line;
+    int status = start_listing(reader, (struct lspci_listing){0}, 0, error);
+    while (status == 0 && paste_next(&reader->paste, &line)) {
+        status = read_line(reader, &line, error);
+        if (status != 0)
+            error_prefix(error, "line %zu", line.number);
+        else if (reader->list->count + reader->faults.count > MOST_MENTIONS)
             return error_set(error, -EFBIG, "it lists more than %u functions", MOST_MENTIONS);
     }
-    lspci_cut_record(&reader->record);
-    return lspci_finish_tree(&reader->tree, error);
+    /* If the lines of several hosts are mixed, that is the cause of any other complaint. */
+    while (status == -EINVAL && paste_next(&reader->paste, &line))
+        continue;
+    if (status != -ENOMEM && prefix_check_hosts(&reader->paste.prefixes, error) != 0)
+        return -EINVAL;
+    start_record(reader, NULL, false);
+    lspci_finish_tree(reader->list, &reader->tree);
+    return status;
 }
 
 /* NOLINTNEXTLINE(misc-redundant-expression): that they are equal is the point */
@@ -116,20 +215,49 @@ int lspci_too_large(struct interop_error *error)
                      INTEROP_TOPOLOGY_MAX_TEXT_SIZE >> 20);
 }
 
-int lspci_read(struct pci_list *list, const void *bytes, size_t size, struct interop_error *error)
+static int refuse_without_functions(const struct lspci_summary *summary, const void *bytes,
+                                    size_t size, struct interop_error *error)
 {
-    struct reader reader = {.list = list};
+    const char *form = other_forms_name_text(bytes, size);
+    const char *note = summary->note_count ? summary->notes[0] : "";
+    if (form)
+        return error_set(error, -EINVAL,
+                         "it is %s, which is not read; give the output of " LSPCI_COMMANDS "%s%s",
+                         form, *note ? ". " : "", note);
+    return error_set(error, -EINVAL, "it %s; give the output of " LSPCI_COMMANDS "%s%s",
+                     size ? "lists no PCI function" : "is empty", *note ? ". " : "", note);
+}
+
+int lspci_read(struct pci_list *list, struct lspci_summary *summary, const void *bytes, size_t size,
+               struct interop_error *error)
+{
+    struct reader reader = {.list = list, .faults.arena = list->arena};
     if (size > INTEROP_TOPOLOGY_MAX_TEXT_SIZE)
         return lspci_too_large(error);
-    int status = refuse_other_format(bytes, size, error);
+    int status = other_forms_refuse_binary(bytes, size, error);
     if (status != 0)
         return status;
-    lines_start(&reader.lines, bytes, size);
+    paste_start(&reader.paste, bytes, size);
     status = read_lines(&reader, error);
+    summary->shows_bridges = reader.tree.has_any_tree;
+    if (status == 0)
+        status = lspci_settle_addresses(list, summary, error);
+    if (status == 0)
+        status = lspci_assemble(list, error);
+    if (status == 0)
+        status =
+            lspci_assign_acs(list, &reader.acs_groups, reader.tree.has_whole_tree, summary, error);
     if (status != 0)
         return status;
-    if (list->count == 0)
-        return error_set(error, -EINVAL, "it %s; give the output of " LSPCI_COMMANDS,
-                         size ? "lists no PCI function" : "is empty");
-    return lspci_assemble(list, error);
+    kernel_log_assign_faults(&reader.faults, list, summary);
+    if (reader.unread_line)
+        lspci_add_note(
+            list->arena, summary,
+            "Line %zu seems to name a device, but not as lspci prints one, and is left out.",
+            reader.unread_line);
+    if (reader.tree.damaged_line)
+        lspci_add_note(list->arena, summary,
+                       "Line %zu of the tree is damaged or cut short, and its end is left out.",
+                       reader.tree.damaged_line);
+    return list->count ? 0 : refuse_without_functions(summary, bytes, size, error);
 }

@@ -3,6 +3,7 @@
 #include "topology/lspci.h"
 
 #include "base/error.h"
+#include "base/macros.h"
 #include "topology/identity.h"
 
 #include <string.h>
@@ -16,6 +17,7 @@
 struct domain {
     const struct pci_function *leads_to[BUSES];
     const struct pci_function *covers[BUSES]; /* the innermost whose range holds the bus */
+    uint64_t highest_bus;                     /* that has a function, or is in a bridge's range */
 };
 
 static bool differ(unsigned a, unsigned b)
@@ -23,11 +25,29 @@ static bool differ(unsigned a, unsigned b)
     return a && b && a != b;
 }
 
+static bool differ_in_vendor(const struct pci_function *a, const struct pci_function *b)
+{
+    return *a->facts.name && *b->facts.name && !a->is_unnamed && !b->is_unnamed &&
+           strncmp(a->facts.name, b->facts.name, 4) != 0;
+}
+
+static const struct pci_function *known_bridge_above(const struct pci_function *function)
+{
+    return function->above && !function->above->is_lost ? function->above : NULL;
+}
+
+static bool differ_in_place(const struct pci_function *a, const struct pci_function *b)
+{
+    return known_bridge_above(a) && known_bridge_above(b) && a->above->id != b->above->id;
+}
+
 /* "19:00.0 GPU: the one that fails" reads as a heading, but must not displace the real one. */
 static bool is_remark(const struct pci_function *mention, const struct pci_function *heading)
 {
-    return mention->class_code == PCI_CLASS_OTHER && heading->class_code &&
-           heading->class_code != PCI_CLASS_OTHER && mention->role == PCI_ROLE_UNKNOWN;
+    const bool says_more = heading->class_code
+                               ? heading->class_code != PCI_CLASS_OTHER
+                               : heading->drawn && differ_in_vendor(mention, heading);
+    return mention->class_code == PCI_CLASS_OTHER && mention->role == PCI_ROLE_UNKNOWN && says_more;
 }
 
 static int merge(struct pci_function *kept, const struct pci_function *other,
@@ -41,7 +61,8 @@ static int merge(struct pci_function *kept, const struct pci_function *other,
     }
     if (differ(kept->secondary, other->secondary) || differ(kept->vendor, other->vendor) ||
         differ(pci_kind_of(kept->class_code, 0), pci_kind_of(other->class_code, 0)) ||
-        differ(kept->facts.acs, other->facts.acs))
+        differ(kept->facts.acs, other->facts.acs) || differ_in_place(kept, other) ||
+        (kept->drawn && other->drawn && differ_in_vendor(kept, other)))
         return error_set(error, -EINVAL,
                          "lines %zu and %zu disagree about %s; give the output of one machine at "
                          "one time",
@@ -53,8 +74,12 @@ static int merge(struct pci_function *kept, const struct pci_function *other,
         kept->facts.link_gigatransfers = other->facts.link_gigatransfers;
     if (kept->facts.numa_node < 0)
         kept->facts.numa_node = other->facts.numa_node;
-    if (strlen(other->facts.name) > strlen(kept->facts.name))
+    if (!known_bridge_above(kept) && other->above)
+        kept->above = other->above;
+    if (strlen(other->facts.name) > strlen(kept->facts.name)) {
         kept->facts.name = other->facts.name;
+        kept->is_unnamed = other->is_unnamed;
+    }
     if (!*kept->facts.driver)
         kept->facts.driver = other->facts.driver;
     return 0;
@@ -71,11 +96,7 @@ static int merge_all(struct pci_list *list, struct interop_error *error)
             return -EINVAL;
     }
     list->count = kept;
-    for (size_t i = 0; i < kept; i++) {
-        struct pci_function *function = list->items[i];
-        pci_infer_from_name(function);
-        function->facts.kind = pci_kind_of(function->class_code, function->vendor);
-    }
+    pci_identify_all(list);
     return 0;
 }
 
@@ -95,17 +116,20 @@ static bool leads_into_switch(const struct pci_list *list, const struct pci_func
  * it tells which. Without root, lspci shows no roles: then a dump that starts with the chipset is
  * taken to be whole, and a bridge that is no switch's, or a part of the processor, is enough.
  */
-static bool shows_root_bus(const struct pci_list *list, const struct pci_function *function)
+static bool shows_root_bus(const struct pci_list *list, const struct domain *domain,
+                           const struct pci_function *function)
 {
     const struct pci_function *first = list->items[0];
     if (function->drawn_on_root || (pci_bus_of(function) & 0xff) == 0 ||
         function->class_code == PCI_CLASS_HOST_BRIDGE || function->role == PCI_ROLE_ROOT_PORT ||
         function->role == PCI_ROLE_INTEGRATED)
         return true;
-    if (function->role != PCI_ROLE_UNKNOWN || first->id != 0)
+    if (function->role != PCI_ROLE_UNKNOWN || first->id != 0 || function->drawn)
         return false;
+    /* The ports of a switch whose bridges are lost stand two buses past the last that is known. */
     if (function->secondary)
-        return !leads_into_switch(list, function);
+        return !leads_into_switch(list, function) &&
+               (pci_bus_of(function) & 0xff) > domain->highest_bus + 2;
     return function->class_code >> 8 == BASE_CLASS_SYSTEM && (function->id & 0xf8);
 }
 
@@ -122,6 +146,7 @@ static int add_bridge(struct domain *domain, const struct pci_function *bridge,
     domain->leads_to[bridge->secondary] = bridge;
     for (size_t bus = bridge->secondary; bus <= bridge->subordinate; bus++)
         domain->covers[bus] = bridge;
+    domain->highest_bus = max_u64(domain->highest_bus, bridge->subordinate);
     return 0;
 }
 
@@ -133,19 +158,26 @@ static int place_bus(const struct pci_list *list, size_t first, size_t end, stru
     const struct pci_function *parent = domain->leads_to[bus & 0xff];
     const struct pci_function *cover = domain->covers[bus & 0xff];
     bool is_root = false;
-    bool overflows = false; /* virtual functions may fill more buses than their card's own */
+    bool is_below_bridge = false;
     for (size_t i = first; i < end; i++) {
         const struct pci_function *function = list->items[i];
-        is_root |= function->drawn_on_root || (!cover && shows_root_bus(list, function));
-        overflows |= function->drawn ||
-                     (function->is_virtual && cover && cover->secondary + 1U == (bus & 0xff));
+        is_root |= function->drawn_on_root || (!cover && shows_root_bus(list, domain, function));
+        is_below_bridge |= function->above != NULL;
+        if (!parent && known_bridge_above(function))
+            parent = pci_find(list, function->above->id);
+        /* Virtual functions may fill more buses than their card's own. */
+        if (!parent && function->is_virtual && cover && cover->secondary + 1U == (bus & 0xff))
+            parent = cover;
     }
-    if (!parent && !is_root && overflows)
-        parent = cover;
+    if (parent && parent->id >= list->items[first]->id)
+        parent = NULL;
+    domain->highest_bus = max_u64(domain->highest_bus, bus & 0xff);
     for (size_t i = first; i < end; i++) {
         struct pci_function *function = list->items[i];
-        if (parent ? parent->placed : is_root)
+        if (parent || (is_root && !is_below_bridge))
             pci_place(function, parent, bus);
+        if (function->placed)
+            function->host_bridge = parent ? parent->host_bridge : pci_find(list, bus << 8);
         if (function->secondary && add_bridge(domain, function, error) != 0)
             return -EINVAL;
     }

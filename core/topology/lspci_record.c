@@ -8,63 +8,8 @@
 #include "topology/identity.h"
 #include "topology/link.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* "10de:2330" */
-static const char *scan_ids(const char *text, struct pci_function *function)
-{
-    uint64_t vendor = 0;
-    uint64_t device = 0;
-    text = pci_scan_hex(text_after(pci_scan_hex(text, 4, 4, &vendor), ":"), 4, 4, &device);
-    if (text) {
-        function->vendor = (uint16_t)vendor;
-        function->device = (uint16_t)device;
-    }
-    return text;
-}
-
-static void cut_at(char *text, const char *part)
-{
-    char *found = strstr(text, part);
-    if (found)
-        *found = '\0';
-}
-
-void lspci_read_name(struct arena *arena, struct pci_function *function, const char *text)
-{
-    char name[256];
-    snprintf(name, sizeof name, "%s", text + (*text == ' '));
-    cut_at(name, " (rev ");
-    cut_at(name, " (prog-if ");
-    char *bracket = strrchr(name, '[');
-    if (bracket && bracket > name && text_after(scan_ids(bracket + 1, function), "]")) {
-        bracket[-1] = '\0';
-        /* -nn leaves out the number by which a plain lspci names an unknown device. */
-        const char *last_word = strrchr(name, ' ');
-        if (strcmp(last_word ? last_word + 1 : name, "Device") == 0)
-            snprintf(bracket - 1, sizeof " ffff", " %04x", function->device);
-    } else if (!scan_ids(name, function)) {
-        scan_ids(text_after(name, "Device "), function);
-    }
-    const char *copy = arena_copy(arena, name, strlen(name));
-    function->facts.name = copy ? copy : "";
-}
-
-/* The class is "3D controller", "3D controller [0302]", "Class 0302" or "0302". */
-void lspci_read_heading(struct arena *arena, struct pci_function *function, const char *text)
-{
-    char name[128];
-    uint64_t code = 0;
-    const size_t length = strcspn(text, ":");
-    snprintf(name, sizeof name, "%.*s", (int)length, text);
-    const char *end = pci_scan_hex(name, 4, 4, &code);
-    const bool is_number = (end && !*end) || pci_scan_hex(text_past(name, "["), 4, 4, &code) ||
-                           pci_scan_hex(text_after(name, "Class "), 4, 4, &code);
-    function->class_code = is_number ? (uint16_t)code : pci_class_named(name);
-    lspci_read_name(arena, function, text + length + 1);
-}
 
 int lspci_set_buses(struct pci_function *bridge, uint64_t secondary, uint64_t subordinate,
                     struct interop_error *error)
@@ -106,7 +51,7 @@ static void read_region(struct lspci_record *record, const char *text)
     if (record->in_capabilities || strstr(text, "I/O ports") || strstr(text, "non-prefetchable"))
         return;
     /* A mailer wraps the longest line first, and that may be the largest BAR's. */
-    record->lacks_a_bar |= !size;
+    record->lacks_a_bar |= !size || size[strspn(size, "0123456789KMGT")] != ']';
     if (record->lacks_a_bar) {
         record->function->facts.bar_bytes = 0;
         return;
@@ -161,36 +106,18 @@ static void read_capability(struct lspci_record *record, const char *text)
         seen_enough && !record->has_acs ? INTEROP_ACS_DIRECT : INTEROP_ACS_UNKNOWN;
 }
 
-static enum interop_acs acs_in(const char *text)
+enum interop_acs lspci_acs_in(const char *text)
 {
     if (strstr(text, "ReqRedir+") || strstr(text, "CmpltRedir+") || strstr(text, "EgressCtrl+"))
         return INTEROP_ACS_REDIRECTED;
     return strstr(text, "EgressCtrl-") ? INTEROP_ACS_DIRECT : INTEROP_ACS_UNKNOWN;
 }
 
-/* Many functions have no such line, so in filtered text even the first may be another's. */
 static void read_acs_control(struct lspci_record *record, const char *text)
 {
-    if (!record->has_acs && !record->has_control) {
-        record->function->facts.acs = INTEROP_ACS_UNKNOWN;
-        return;
-    }
     record->has_acs = true;
-    if (record->function->facts.acs == INTEROP_ACS_REDIRECTED)
-        return;
-    record->function->facts.acs = acs_in(text);
-    if (record->function->facts.acs == INTEROP_ACS_UNKNOWN)
-        snprintf(record->wrapped_acs, sizeof record->wrapped_acs, "%s", text);
-}
-
-/* The line is over 80 columns, so mailers and terminals break it, even within a word. */
-static void read_rest_of_acs(struct lspci_record *record, const char *line)
-{
-    char whole[2 * sizeof record->wrapped_acs];
-    snprintf(whole, sizeof whole, "%s%.100s", record->wrapped_acs, line);
-    record->wrapped_acs[0] = '\0';
-    if (!strchr(line, ':'))
-        record->function->facts.acs = acs_in(whole);
+    if (record->function->facts.acs != INTEROP_ACS_REDIRECTED)
+        record->function->facts.acs = lspci_acs_in(text);
 }
 
 static void read_link_capability(struct lspci_record *record, const char *text)
@@ -255,15 +182,14 @@ int lspci_read_detail(struct arena *arena, struct lspci_record *record, const ch
     if (is_control && record->has_control)
         return refuse_second("Control:", function, error);
     record->has_control |= is_control;
-    if (*record->wrapped_acs && *line)
-        read_rest_of_acs(record, line);
     read_fact(record, line);
     const char *driver = text_after(line, "Kernel driver in use: ");
     record->has_end |= driver != NULL;
     if (driver && !*function->facts.driver)
         function->facts.driver = arena_text(arena, driver);
-    const bool may_be_bridge = pci_kind_of(function->class_code, 0) == INTEROP_DEVICE_OTHER;
-    return may_be_bridge && text_after(line, "Bus: ") ? read_buses(function, line, error) : 0;
+    const bool is_bridge =
+        text_after(line, "Bus: ") && pci_kind_of(function->class_code, 0) == INTEROP_DEVICE_OTHER;
+    return is_bridge ? read_buses(function, line, error) : 0;
 }
 
 void lspci_cut_record(struct lspci_record *record)

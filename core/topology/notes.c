@@ -4,6 +4,7 @@
 #include "base/macros.h"
 
 struct gaps {
+    bool bridges;
     bool acs;
     bool numa;
     bool iommu;
@@ -26,6 +27,7 @@ static struct gaps find_gaps(const struct interop_topology *topology, const stru
     }
     for (size_t i = 0; i < topology->device_count; i++) {
         const struct pci_function *device = (const struct pci_function *)topology->devices[i];
+        gaps.bridges |= !device->placed;
         gaps.iommu |= !*device->facts.iommu;
         gaps.links |= !device->facts.link_width && device->facts.acs == INTEROP_ACS_UNKNOWN;
         gaps.classes |= device->drawn && !*device->facts.driver;
@@ -47,6 +49,8 @@ void notes_add(struct interop_topology *topology, struct arena *arena, const str
          "function's class, and any functions can be named by address."},
         {topology->device_count == 0 && !from_text,
          "sysfs shows no GPU, NIC or capture card on PCI. Any functions can be named by address."},
+        {gaps.bridges, "Bridges are missing from the text, so any distance that depends on them is "
+                       "unknown. The whole output of `lspci -tv` or `sudo lspci -vvv` has them."},
         {topology->guest == INTEROP_ANSWER_YES,
          "This is a guest's view. A virtual machine's tree can hide the real switches, host "
          "bridges and ACS; run this on the host to see them."},

@@ -39,6 +39,10 @@ const char *pci_scan_address(const char *text, uint64_t *id)
     uint64_t domain = 0;
     uint64_t bus = 0;
     uint64_t slot = 0;
+    *id = 0;
+    /* Most lines of a dump start with a word, and are told apart here. */
+    if (!text || hex_value(text[0]) < 0 || (text[1] != ':' && hex_value(text[1]) < 0))
+        return NULL;
     const char *rest = pci_scan_hex(text, 4, 8, &domain);
     if (rest && *rest == ':')
         text = rest + 1;
@@ -83,12 +87,13 @@ struct pci_function *pci_add(struct pci_list *list, uint64_t id)
 
 void pci_place(struct pci_function *function, const struct pci_function *parent, uint64_t root)
 {
-    function->placed = true;
+    function->placed = !parent || parent->placed;
     function->facts.parent = parent ? &parent->facts : NULL;
     function->depth = parent ? parent->depth + 1 : 0;
     function->root = parent ? parent->root : root;
-    snprintf(function->root_bus, sizeof function->root_bus, "%04" PRIx32 ":%02x",
-             (uint32_t)(function->root >> 8), (unsigned)(function->root & 0xff));
+    if (function->placed)
+        snprintf(function->root_bus, sizeof function->root_bus, "%04" PRIx32 ":%02x",
+                 (uint32_t)(function->root >> 8), (unsigned)(function->root & 0xff));
 }
 
 static int compare(const void *left, const void *right)
@@ -117,4 +122,10 @@ size_t pci_lower_bound(const struct pci_list *list, uint64_t id)
             high = middle;
     }
     return low;
+}
+
+struct pci_function *pci_find(const struct pci_list *list, uint64_t id)
+{
+    const size_t at = pci_lower_bound(list, id);
+    return at < list->count && list->items[at]->id == id ? list->items[at] : NULL;
 }

@@ -27,11 +27,13 @@ struct pci_function {
     struct interop_pci_function facts; /* first, so that `facts.parent` leads to one of these */
     uint64_t id;                       /* domain << 16 | bus << 8 | device << 3 | function */
     uint64_t root;                     /* the id >> 8 of its root bus, if `placed` */
-    uint32_t depth;                    /* the bridges above it */
+    uint32_t depth;                    /* the known bridges above it */
     uint16_t class_code;               /* base class and subclass; 0 if unknown, as the next two */
     uint16_t vendor;
     uint16_t device;
     enum pci_role role;
+    /* Function 00.0 of its root bus, by which Linux knows the chipset; or NULL. */
+    const struct pci_function *host_bridge;
     bool placed; /* every bridge up to the root bus is known */
     bool is_virtual;
     bool has_rdma;
@@ -39,9 +41,16 @@ struct pci_function {
     /* From text alone. */
     uint8_t secondary; /* 0 unless it is a bridge with buses */
     uint8_t subordinate;
-    bool drawn; /* in a tree, which shows it with all that is above it */
-    bool drawn_on_root;
+    bool drawn;                       /* in a tree */
+    bool drawn_on_root;               /* in a tree or a path */
+    bool is_unnamed;                  /* lspci gave its number for a name */
+    bool lacks_bus;                   /* a path of `lspci -P` gives only its slot */
+    bool is_lost;                     /* the lines that would give its address are missing */
+    bool lacks_domain;                /* the line of its root bus is missing */
+    unsigned doubts;                  /* about its place in a tree that may have lost lines */
+    const struct pci_function *above; /* the bridge that a tree or a path shows it below */
     size_t line;
+    size_t fault_line; /* of a kernel log in which the IOMMU refused its DMA; or 0 */
     char address[PCI_ADDRESS_SIZE];
     char root_bus[PCI_ADDRESS_SIZE];
 };
@@ -83,11 +92,13 @@ const char *pci_format_address(uint64_t id, char text[PCI_ADDRESS_SIZE]);
 
 /* Adds a function of which nothing else is known yet. NULL if memory runs out. */
 struct pci_function *pci_add(struct pci_list *list, uint64_t id);
-/* Puts it below a placed bridge or, if `parent` is NULL, on the bus `root`. */
+/* Puts it below a bridge, which need not be placed, or if `parent` is NULL on the bus `root`. */
 void pci_place(struct pci_function *function, const struct pci_function *parent, uint64_t root);
 /* By address, then by line. */
 void pci_sort(struct pci_list *list);
 /* In a sorted list, the index of the first function whose id is at least `id`. */
 size_t pci_lower_bound(const struct pci_list *list, uint64_t id);
+/* In a sorted list; or NULL. */
+struct pci_function *pci_find(const struct pci_list *list, uint64_t id);
 
 #endif

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "topology/rules.h"
 
+#include "base/error.h"
 #include "base/macros.h"
+#include "topology/chipset.h"
 #include "topology/link.h"
 
-#include <errno.h>
 #include <string.h>
 
 #define PAIR 1U /* the bit of INTEROP_RUNG_NONE */
@@ -18,7 +19,7 @@
 #define QUEUE_BYTES (UINT64_C(1) << 20)
 
 /* One inquiry, as one rule sees it. */
-struct hearing {
+struct rule_input {
     struct findings *store;
     const struct system *system;
     const struct inquiry *inquiry;
@@ -32,52 +33,50 @@ struct rule {
     const char *id;
     unsigned rungs;
     unsigned symptoms;
-    void (*detect)(struct hearing *hearing); /* calls found() for each cause that it sees */
+    void (*detect)(struct rule_input *input); /* calls found() for each cause that it sees */
     wording_function *word;
 };
 
-static void found(struct hearing *hearing, struct evidence evidence)
+static void found(struct rule_input *input, struct evidence evidence)
 {
-    evidence.id = hearing->rule->id;
-    evidence.word = hearing->rule->word;
-    const struct interop_finding *const *alone = findings_for(hearing->store, &evidence);
-    if (alone && hearing->count == 0) {
-        hearing->findings = alone;
-        hearing->count = 1;
+    evidence.id = input->rule->id;
+    evidence.word = input->rule->word;
+    const struct interop_finding *const *alone = findings_for(input->store, &evidence);
+    if (alone && input->count == 0) {
+        input->findings = alone;
+        input->count = 1;
     } else if (alone) {
-        ARENA_APPEND(hearing->store->arena, hearing->findings, hearing->count, *alone);
+        ARENA_APPEND(input->store->arena, input->findings, input->count, *alone);
     }
 }
 
-static bool is_pair(const struct hearing *hearing)
+static bool is_pair(const struct rule_input *input)
 {
-    return hearing->inquiry->rung == INTEROP_RUNG_NONE;
+    return input->inquiry->rung == INTEROP_RUNG_NONE;
 }
 
-static bool is_prediction(const struct hearing *hearing)
+static bool is_prediction(const struct rule_input *input)
 {
-    return hearing->inquiry->symptom == SYMPTOM_UNTRIED;
+    return input->inquiry->symptom == SYMPTOM_UNTRIED;
 }
 
-static bool involves_rdma_nic(const struct hearing *hearing)
+static bool involves_rdma_nic(const struct rule_input *input)
 {
-    const struct pci_function *const *ends = hearing->span->ends;
-    return is_pair(hearing) ? ends[0]->has_rdma || ends[1]->has_rdma
-                            : hearing->inquiry->device_is_nic;
+    const struct pci_function *const *ends = input->span->ends;
+    return is_pair(input) ? ends[0]->has_rdma || ends[1]->has_rdma : input->inquiry->device_is_nic;
 }
 
 /* The end on `side`, if it is a GPU whose memory the other end reaches. */
-static const struct pci_function *gpu_peer(const struct hearing *hearing, size_t side)
+static const struct pci_function *gpu_peer(const struct rule_input *input, size_t side)
 {
-    const struct pci_function *end = hearing->span->ends[side];
-    const bool is_peer = end && (side == 1 || is_pair(hearing));
+    const struct pci_function *end = input->span->ends[side];
+    const bool is_peer = end && (side == 1 || is_pair(input));
     return is_peer && end->facts.kind == INTEROP_DEVICE_GPU ? end : NULL;
 }
 
-static const struct pci_function *nvidia_peer(const struct hearing *hearing)
+static const struct pci_function *nvidia_peer(const struct rule_input *input)
 {
-    const struct pci_function *gpu =
-        gpu_peer(hearing, 1) ? gpu_peer(hearing, 1) : gpu_peer(hearing, 0);
+    const struct pci_function *gpu = gpu_peer(input, 1) ? gpu_peer(input, 1) : gpu_peer(input, 0);
     return gpu && gpu->vendor == PCI_VENDOR_NVIDIA ? gpu : NULL;
 }
 
@@ -88,12 +87,12 @@ static bool kernel_is_old(const struct system *system)
 }
 
 /* A NIC needs only one way to a GPU's memory, so a pair is warned only when both are shut. */
-static bool has_another_way(const struct hearing *hearing)
+static bool has_another_way(const struct rule_input *input)
 {
-    const struct system *system = hearing->system;
+    const struct system *system = input->system;
     const bool lacks_dmabuf = kernel_is_old(system) || system->open_gpu_module == INTEROP_ANSWER_NO;
-    return is_pair(hearing) && !(lacks_dmabuf && system->peermem == INTEROP_ANSWER_NO &&
-                                 involves_rdma_nic(hearing) && nvidia_peer(hearing));
+    return is_pair(input) && !(lacks_dmabuf && system->peermem == INTEROP_ANSWER_NO &&
+                               involves_rdma_nic(input) && nvidia_peer(input));
 }
 
 static bool uses_vfio(const struct pci_function *function)
@@ -102,44 +101,44 @@ static bool uses_vfio(const struct pci_function *function)
 }
 
 /* Kernel drivers map host memory as a matter of course, so there it is only ever a suspicion. */
-static void detect_translation(struct hearing *hearing)
+static void detect_translation(struct rule_input *input)
 {
-    if (hearing->inquiry->symptom != SYMPTOM_LOST && !hearing->span->ends[1])
+    if (input->inquiry->symptom != SYMPTOM_LOST && !input->span->ends[1])
         return;
-    for (size_t side = 0; side < (is_pair(hearing) ? 2U : 1U); side++) {
-        const struct pci_function *end = hearing->span->ends[side];
-        if (end && strncmp(end->facts.iommu, "DMA", 3) == 0 && !uses_vfio(end))
-            found(hearing, (struct evidence){.at = {end}});
+    for (size_t side = 0; side < (is_pair(input) ? 2U : 1U); side++) {
+        const struct pci_function *end = input->span->ends[side];
+        if (end && (end->fault_line || strncmp(end->facts.iommu, "DMA", 3) == 0) && !uses_vfio(end))
+            found(input, (struct evidence){.at = {end}});
     }
 }
 
-static void detect_vfio(struct hearing *hearing)
+static void detect_vfio(struct rule_input *input)
 {
-    const struct pci_function *device = hearing->span->ends[0];
+    const struct pci_function *device = input->span->ends[0];
     if (device && uses_vfio(device) && strcmp(device->facts.iommu, "none") != 0)
-        found(hearing, (struct evidence){.at = {device}});
+        found(input, (struct evidence){.at = {device}});
 }
 
-static void detect_redirection(struct hearing *hearing)
+static void detect_redirection(struct rule_input *input)
 {
     struct evidence evidence = {0};
     size_t count = 0;
-    if (hearing->span->acs != INTEROP_ACS_REDIRECTED)
+    if (input->span->acs != INTEROP_ACS_REDIRECTED)
         return;
-    SPAN_FOR_EACH(function, hearing->span)
+    SPAN_FOR_EACH(function, input->span)
     {
         if (function->facts.acs != INTEROP_ACS_REDIRECTED ||
-            !span_obeys_acs_of(hearing->span, function))
+            !span_obeys_acs_of(input->span, function))
             continue;
         evidence.at[count++] = function;
         if (count == EVIDENCE_FUNCTIONS) {
-            found(hearing, evidence);
+            found(input, evidence);
             evidence = (struct evidence){0};
             count = 0;
         }
     }
     if (count)
-        found(hearing, evidence);
+        found(input, evidence);
 }
 
 static const struct pci_function *topmost(const struct pci_function *function)
@@ -149,107 +148,132 @@ static const struct pci_function *topmost(const struct pci_function *function)
     return function;
 }
 
-static void detect_host_bridges(struct hearing *hearing)
+static void detect_host_bridges(struct rule_input *input)
 {
-    const struct span *span = hearing->span;
-    if (span->distance < INTEROP_DISTANCE_NODE)
+    const struct span *span = input->span;
+    if (span->distance != INTEROP_DISTANCE_NODE && span->distance != INTEROP_DISTANCE_SYS)
         return;
     const size_t low = span->ends[1]->root < span->ends[0]->root;
-    found(hearing, (struct evidence){.at = {topmost(span->ends[low]), topmost(span->ends[!low])}});
+    found(input, (struct evidence){.at = {topmost(span->ends[low]), topmost(span->ends[!low])}});
 }
 
-static void detect_no_peermem(struct hearing *hearing)
+static bool driver_refused_route(const struct rule_input *input)
 {
-    if (hearing->system->peermem == INTEROP_ANSWER_NO && involves_rdma_nic(hearing) &&
-        nvidia_peer(hearing) && !has_another_way(hearing))
-        found(hearing, (struct evidence){.at = {nvidia_peer(hearing)}});
+    return input->inquiry->error_code == -KERNEL_ENOTSUPP && !input->inquiry->memory_is_host &&
+           !input->span->top;
 }
 
-static bool blames_kernel(const struct hearing *hearing)
+/* A guest's host bridge is the hypervisor's invention, and says nothing of the real one. */
+static void detect_unlisted_chipset(struct rule_input *input)
 {
-    return kernel_is_old(hearing->system) && involves_rdma_nic(hearing);
+    const struct span *span = input->span;
+    if (span->distance == INTEROP_DISTANCE_PHB && input->system->guest != INTEROP_ANSWER_YES &&
+        !driver_refused_route(input) && chipset_is_listed(span->ends[0]) == INTEROP_ANSWER_NO)
+        found(input, (struct evidence){.at = {span->ends[0]->host_bridge}});
 }
 
-static bool blames_module(const struct hearing *hearing)
+static void detect_refused_route(struct rule_input *input)
 {
-    return hearing->system->open_gpu_module == INTEROP_ANSWER_NO && nvidia_peer(hearing);
+    if (driver_refused_route(input))
+        found(input, (struct evidence){.name = input->inquiry->device_id});
 }
 
-static void detect_old_kernel(struct hearing *hearing)
+static void detect_no_peermem(struct rule_input *input)
 {
-    if (blames_kernel(hearing) && !has_another_way(hearing))
-        found(hearing, (struct evidence){0});
+    if (input->system->peermem == INTEROP_ANSWER_NO && involves_rdma_nic(input) &&
+        nvidia_peer(input) && !has_another_way(input))
+        found(input, (struct evidence){.at = {nvidia_peer(input)}});
 }
 
-static void detect_closed_module(struct hearing *hearing)
+static bool blames_kernel(const struct rule_input *input)
 {
-    if (blames_module(hearing) && !has_another_way(hearing))
-        found(hearing, (struct evidence){.at = {nvidia_peer(hearing)}});
+    return kernel_is_old(input->system) && involves_rdma_nic(input);
+}
+
+static bool blames_module(const struct rule_input *input)
+{
+    return input->system->open_gpu_module == INTEROP_ANSWER_NO && nvidia_peer(input);
+}
+
+static void detect_old_kernel(struct rule_input *input)
+{
+    if (blames_kernel(input) && !has_another_way(input))
+        found(input, (struct evidence){0});
+}
+
+static void detect_closed_module(struct rule_input *input)
+{
+    if (blames_module(input) && !has_another_way(input))
+        found(input, (struct evidence){.at = {nvidia_peer(input)}});
 }
 
 /* Most machines cannot export host memory, and lose nothing by it. */
-static void detect_no_export(struct hearing *hearing)
+static void detect_no_export(struct rule_input *input)
 {
-    const struct inquiry *inquiry = hearing->inquiry;
-    if (inquiry->memory_refused && !inquiry->memory_is_host && !blames_module(hearing))
-        found(hearing, (struct evidence){.name = inquiry->memory_id});
+    const struct inquiry *inquiry = input->inquiry;
+    if (inquiry->memory_refused && !inquiry->memory_is_host && !blames_module(input))
+        found(input, (struct evidence){.name = inquiry->memory_id});
 }
 
-static void detect_no_import(struct hearing *hearing)
+static void detect_no_import(struct rule_input *input)
 {
-    const struct inquiry *inquiry = hearing->inquiry;
-    if (!inquiry->memory_refused && !blames_kernel(hearing) &&
+    const struct inquiry *inquiry = input->inquiry;
+    if (!inquiry->memory_refused && !blames_kernel(input) && !driver_refused_route(input) &&
         (inquiry->device_is_nic || !inquiry->memory_is_host))
-        found(hearing, (struct evidence){.name = inquiry->device_id});
+        found(input, (struct evidence){.name = inquiry->device_id});
 }
 
 /* GPU drivers pin without regard to the limit, so only a NIC's failure is predicted. */
-static void detect_memlock(struct hearing *hearing)
+static void detect_memlock(struct rule_input *input)
 {
-    const struct inquiry *inquiry = hearing->inquiry;
+    const struct inquiry *inquiry = input->inquiry;
     const int32_t code = inquiry->error_code;
-    const uint64_t limit = hearing->system->memlock_bytes;
-    const bool predicted = is_prediction(hearing) && involves_rdma_nic(hearing) &&
-                           (is_pair(hearing) || inquiry->rung == INTEROP_RUNG_PINNED_HOST) &&
+    const uint64_t limit = input->system->memlock_bytes;
+    const bool predicted = is_prediction(input) && involves_rdma_nic(input) &&
+                           (is_pair(input) || inquiry->rung == INTEROP_RUNG_PINNED_HOST) &&
                            limit < inquiry->pool_bytes;
     const bool suffered = (code == -ENOMEM || code == -EPERM) && !inquiry->memory_refused &&
                           limit < 2 * inquiry->pool_bytes + QUEUE_BYTES;
-    if (hearing->system->memlock_limited == INTEROP_ANSWER_YES && (predicted || suffered))
-        found(hearing, (struct evidence){.seen = limit, .needed = inquiry->pool_bytes});
+    if (input->system->memlock_limited == INTEROP_ANSWER_YES && (predicted || suffered))
+        found(input, (struct evidence){.seen = limit, .needed = inquiry->pool_bytes});
 }
 
 /* The driver keeps about 32 MiB of a 256 MiB BAR. */
-static void detect_small_bar(struct hearing *hearing)
+static void detect_small_bar(struct rule_input *input)
 {
-    const uint64_t pool = hearing->inquiry->pool_bytes;
+    const uint64_t pool = input->inquiry->pool_bytes;
     for (size_t side = 0; side < 2; side++) {
-        const struct pci_function *gpu = gpu_peer(hearing, side);
+        const struct pci_function *gpu = gpu_peer(input, side);
         const uint64_t bar = gpu ? gpu->facts.bar_bytes : 0;
         if (bar && pool > bar - min_u64(bar / 8, UINT64_C(32) << 20))
-            found(hearing, (struct evidence){.at = {gpu}, .seen = bar, .needed = pool});
+            found(input, (struct evidence){.at = {gpu}, .seen = bar, .needed = pool});
     }
 }
 
-static void detect_narrow_link(struct hearing *hearing)
+static void detect_narrow_link(struct rule_input *input)
 {
-    if (hearing->span->ends[1] && pci_same_card(hearing->span->ends[0], hearing->span->ends[1]))
+    if (input->span->ends[1] && pci_same_card(input->span->ends[0], input->span->ends[1]))
         return;
-    SPAN_FOR_EACH(function, hearing->span)
+    SPAN_FOR_EACH(function, input->span)
     {
         const uint32_t possible = link_missed_width(function);
-        if (possible)
-            found(hearing, (struct evidence){.at = {function},
-                                             .seen = function->facts.link_width,
-                                             .needed = possible});
+        /* Where bridges are missing, those that are known may be off the way. */
+        const bool is_on_the_way = input->span->distance != INTEROP_DISTANCE_UNKNOWN ||
+                                   function == input->span->ends[0] ||
+                                   function == input->span->ends[1];
+        if (possible && is_on_the_way)
+            found(input, (struct evidence){.at = {function},
+                                           .seen = function->facts.link_width,
+                                           .needed = possible});
     }
 }
 
-static void detect_low_rate(struct hearing *hearing)
+static void detect_low_rate(struct rule_input *input)
 {
-    if (hearing->span->ends[0])
-        found(hearing, (struct evidence){.at = {hearing->span->ends[0]},
-                                         .seen = hearing->inquiry->bytes_per_second,
-                                         .needed = hearing->inquiry->needed_per_second});
+    if (input->span->ends[0])
+        found(input, (struct evidence){.at = {input->span->ends[0]},
+                                       .seen = input->inquiry->bytes_per_second,
+                                       .needed = input->inquiry->needed_per_second});
 }
 
 /* clang-format off */
@@ -262,6 +286,10 @@ static const struct rule table[] = {
      detect_redirection, word_acs},
     {"cross-host-bridge",  RDMA,          SYMPTOM_UNTRIED | SYMPTOM_SLOW | FAILED,
      detect_host_bridges, word_host_bridges},
+    {"chipset-unlisted",   RDMA,          SYMPTOM_UNTRIED | SYMPTOM_SLOW | FAILED,
+     detect_unlisted_chipset, word_unlisted_chipset},
+    {"chipset-unlisted",   DMABUF,        SYMPTOM_UNSUPPORTED | SYMPTOM_UNAVAILABLE | FAILED,
+     detect_refused_route, word_refused_route},
     {"peermem-missing",    PAIR | PEER,   SYMPTOM_UNTRIED | SYMPTOM_REFUSED | SYMPTOM_UNSUPPORTED,
      detect_no_peermem, word_peermem},
     {"dmabuf-unsupported", PAIR | DMABUF, SYMPTOM_UNTRIED | SYMPTOM_UNSUPPORTED,
@@ -286,10 +314,10 @@ static const struct rule table[] = {
 size_t rules_apply(struct findings *store, const struct inquiry *inquiry,
                    const struct interop_finding *const **findings)
 {
-    struct hearing hearing = {store, store->system, inquiry, &inquiry->span, table, NULL, 0};
-    for (; hearing.rule < table + COUNT_OF(table); hearing.rule++)
-        if (hearing.rule->rungs & 1U << inquiry->rung && hearing.rule->symptoms & inquiry->symptom)
-            hearing.rule->detect(&hearing);
-    *findings = hearing.findings;
-    return hearing.count;
+    struct rule_input input = {store, store->system, inquiry, &inquiry->span, table, NULL, 0};
+    for (; input.rule < table + COUNT_OF(table); input.rule++)
+        if (input.rule->rungs & 1U << inquiry->rung && input.rule->symptoms & inquiry->symptom)
+            input.rule->detect(&input);
+    *findings = input.findings;
+    return input.count;
 }

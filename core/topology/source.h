@@ -3,6 +3,7 @@
 #ifndef CORE_TOPOLOGY_SOURCE_H
 #define CORE_TOPOLOGY_SOURCE_H
 
+#include "topology/lspci.h"
 #include "topology/system.h"
 
 /* Starts zeroed but for the arena of both lists. */
@@ -11,9 +12,11 @@ struct source {
     struct pci_list devices;
     struct system system;
     bool is_text;
+    struct lspci_summary summary;
+    const char *other_form; /* of another tool, in a text that shows no bridges; or NULL */
 };
 
-/* Every device is placed, or it fails. */
+/* Every device is placed, unless the request has INTEROP_TOPOLOGY_PARTIAL. */
 int source_read(struct source *source, const struct interop_topology_request *request,
                 struct interop_error *error);
 

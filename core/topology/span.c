@@ -36,6 +36,8 @@ static enum interop_distance distance_of(const struct span *span)
         return INTEROP_DISTANCE_PIX;
     if (span->top)
         return switches_on(span) <= 1 ? INTEROP_DISTANCE_PIX : INTEROP_DISTANCE_PXB;
+    if (!a->placed || !b->placed)
+        return INTEROP_DISTANCE_UNKNOWN;
     if (a->root == b->root)
         return INTEROP_DISTANCE_PHB;
     const int32_t node_a = a->facts.numa_node;
@@ -58,13 +60,17 @@ static enum interop_acs acs_of(const struct span *span, bool in_guest)
 {
     size_t known = 0;
     size_t unknown = 0;
+    if (span->distance == INTEROP_DISTANCE_UNKNOWN)
+        return INTEROP_ACS_UNKNOWN;
+    /* Without a common bridge the traffic passes the root complex anyway, as Linux assumes too. */
+    const bool may_redirect = span->distance <= INTEROP_DISTANCE_PXB;
     SPAN_FOR_EACH(function, span)
     {
         if (!span_obeys_acs_of(span, function))
             continue;
-        if (function->facts.acs == INTEROP_ACS_REDIRECTED)
+        if (may_redirect && function->facts.acs == INTEROP_ACS_REDIRECTED)
             return INTEROP_ACS_REDIRECTED;
-        known += function->facts.acs == INTEROP_ACS_DIRECT;
+        known += function->facts.acs != INTEROP_ACS_UNKNOWN;
         unknown += function->facts.acs == INTEROP_ACS_UNKNOWN;
     }
     /* A guest that shows no port between two devices is hiding the real ones. */
@@ -87,7 +93,7 @@ const char *interop_distance_name(enum interop_distance distance)
     static const char *const names[] = {
         [INTEROP_DISTANCE_PIX] = "PIX", [INTEROP_DISTANCE_PXB] = "PXB",
         [INTEROP_DISTANCE_PHB] = "PHB", [INTEROP_DISTANCE_NODE] = "NODE",
-        [INTEROP_DISTANCE_SYS] = "SYS",
+        [INTEROP_DISTANCE_SYS] = "SYS", [INTEROP_DISTANCE_UNKNOWN] = "unknown",
     };
     return TABLE_ENTRY(names, distance);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The way between two placed functions. */
+/* The way between two functions. */
 #ifndef CORE_TOPOLOGY_SPAN_H
 #define CORE_TOPOLOGY_SPAN_H
 

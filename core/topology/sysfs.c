@@ -138,6 +138,24 @@ static bool parse_root_bus(const char *name, uint64_t *root)
     return rest && !*rest;
 }
 
+static const char *entry_of(uint64_t id, char entry[ENTRY_SIZE])
+{
+    char address[PCI_ADDRESS_SIZE];
+    snprintf(entry, ENTRY_SIZE, SYSFS_DEVICES "/%s", pci_format_address(id, address));
+    return entry;
+}
+
+static const struct pci_function *load_host_bridge(struct sysfs *sysfs, uint64_t root)
+{
+    char entry[ENTRY_SIZE];
+    struct pci_function *function = file_exists(sysfs->sys, entry_of(root << 8, entry))
+                                        ? load_at(sysfs, root << 8, entry)
+                                        : NULL;
+    if (function && !function->placed)
+        pci_place(function, NULL, root);
+    return function;
+}
+
 /* `path` is like "devices/pci0000:15/0000:15:01.0/0000:16:00.0". Returns its last function. */
 static struct pci_function *load_chain(struct sysfs *sysfs, char *path)
 {
@@ -158,18 +176,12 @@ static struct pci_function *load_chain(struct sysfs *sysfs, char *path)
                 return NULL;
             if (!function->placed)
                 pci_place(function, last, root);
+            function->host_bridge = last ? last->host_bridge : load_host_bridge(sysfs, root);
             last = function;
         }
         *end = separator;
     }
     return last;
-}
-
-static const char *entry_of(uint64_t id, char entry[ENTRY_SIZE])
-{
-    char address[PCI_ADDRESS_SIZE];
-    snprintf(entry, ENTRY_SIZE, SYSFS_DEVICES "/%s", pci_format_address(id, address));
-    return entry;
 }
 
 struct pci_function *sysfs_load(struct sysfs *sysfs, uint64_t id)

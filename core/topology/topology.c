@@ -45,6 +45,14 @@ static void offer_gpu(struct pci_function *card, const struct pci_function *gpu,
         card->facts.best_gpu = pair;
 }
 
+/* A GPU at an unknown distance may be the nearest, unless another is as near as can be. */
+static void withdraw_gpu(struct pci_function *card, const struct interop_pci_function *other)
+{
+    const struct interop_pci_pair *best = card->facts.best_gpu;
+    if (best && best->distance != INTEROP_DISTANCE_PIX && other->kind == INTEROP_DEVICE_GPU)
+        card->facts.best_gpu = NULL;
+}
+
 static void judge_pair(struct findings *store, struct pci_function *a, struct pci_function *b,
                        uint64_t pool_bytes, struct interop_pci_pair *pair)
 {
@@ -75,6 +83,13 @@ static void publish_pairs(struct owner *owner, const struct source *source, uint
             ARENA_APPEND(&owner->arena, topology->pairs, topology->pair_count, pair);
         }
     }
+    for (size_t i = 0; i < topology->pair_count; i++) {
+        const struct interop_pci_pair *judged = topology->pairs[i];
+        if (judged->distance != INTEROP_DISTANCE_UNKNOWN)
+            continue;
+        withdraw_gpu((struct pci_function *)judged->a, judged->b);
+        withdraw_gpu((struct pci_function *)judged->b, judged->a);
+    }
 }
 
 static int build(struct owner *owner, const struct interop_topology_request *request,
@@ -88,6 +103,9 @@ static int build(struct owner *owner, const struct interop_topology_request *req
     owner->topology.container = source.system.container;
     publish_functions(owner, &source);
     publish_pairs(owner, &source, request->pool_bytes ? request->pool_bytes : UHD_V210_BYTES);
+    for (size_t i = 0; i < source.summary.note_count; i++)
+        ARENA_APPEND(&owner->arena, owner->topology.notes, owner->topology.note_count,
+                     source.summary.notes[i]);
     notes_add(&owner->topology, &owner->arena, &source.system, source.is_text);
     return owner->arena.failed ? error_no_memory(error) : 0;
 }
@@ -103,6 +121,8 @@ int interop_topology_read(const struct interop_topology_request *request,
                               SIZE_THROUGH(struct interop_topology_request, pool_bytes),
                               "the topology request", error) != 0)
         return -EINVAL;
+    if (copy.flags & ~(uint64_t)INTEROP_TOPOLOGY_PARTIAL)
+        return error_set(error, -EINVAL, "the topology request has an unknown flag");
     if (copy.pool_bytes > LARGEST_POOL)
         return error_set(error, -EFBIG, "the pool is over the limit of 1 PiB");
     struct owner *owner = calloc(1, sizeof *owner);

@@ -15,9 +15,14 @@
 
 void word_iommu(struct wording *wording, const struct evidence *evidence)
 {
-    MESSAGE("The IOMMU translates the DMA of %s (its group's type is %s), so a transfer to an "
-            "address that its driver did not map there is dropped without an error.",
-            evidence->at[0]->address, evidence->at[0]->facts.iommu);
+    if (evidence->at[0]->fault_line)
+        MESSAGE("The IOMMU translates the DMA of %s, and refused some of it, as the kernel's log "
+                "shows on line %zu. The device is not told, and reports success.",
+                evidence->at[0]->address, evidence->at[0]->fault_line);
+    else
+        MESSAGE("The IOMMU translates the DMA of %s (its group's type is %s), so a transfer to an "
+                "address that its driver did not map there is dropped without an error.",
+                evidence->at[0]->address, evidence->at[0]->facts.iommu);
     FIX("Boot with iommu=pt (on Arm, iommu.passthrough=1). That gives up DMA isolation: any device "
         "can then reach all memory.");
 }
@@ -63,12 +68,35 @@ void word_host_bridges(struct wording *wording, const struct evidence *evidence)
         first, second);
 }
 
+void word_unlisted_chipset(struct wording *wording, const struct evidence *evidence)
+{
+    MESSAGE(
+        "The two share no switch, and their host bridge %s is not among those that Linux trusts "
+        "to carry peer DMA (AMD from Zen on, and some Xeons). It may work, crawl or be dropped, "
+        "and a driver may refuse to try.",
+        evidence->at[0]->address);
+    FIX("If the probe fails, put both cards below one PCIe switch, or use the pinned-host rung.");
+}
+
+void word_refused_route(struct wording *wording, const struct evidence *evidence)
+{
+    MESSAGE("The GPU's driver refused to attach %s to its dma-buf (errno 524, ENOTSUPP). NVIDIA's "
+            "does so on a chipset that it does not trust, unless the two share a PCIe switch.",
+            evidence->name);
+    FIX("Put both cards below one PCIe switch, or use a later rung. `dmesg | grep 'dma-buf "
+        "attach'` "
+        "gives the driver's reason.");
+}
+
 void word_peermem(struct wording *wording, const struct evidence *evidence)
 {
     MESSAGE("The nvidia_peermem module is not loaded, so a NIC cannot pin the memory of %s by "
             "address.",
             evidence->at[0]->address);
-    FIX("Use the rdma-dmabuf rung, which needs no such module, or run `modprobe nvidia_peermem`%s.",
+    FIX("Use the rdma-dmabuf rung, which needs no such module, or run `modprobe nvidia_peermem`%s. "
+        "If that fails with \"Invalid argument\", the module was built for a kernel without the "
+        "peer-memory interface: install DOCA-OFED or MLNX_OFED, then reinstall NVIDIA's driver so "
+        "that the module is built again.",
         wording->system->container == INTEROP_ANSWER_YES ? " on the container's host" : "");
 }
 

@@ -29,8 +29,8 @@ struct wording {
     char fix[TEXT_LINE_SIZE];
 };
 
-wording_function word_iommu, word_vfio, word_acs, word_host_bridges, word_peermem, word_old_kernel,
-    word_closed_module, word_no_export, word_no_import, word_memlock, word_bar, word_width,
-    word_rate;
+wording_function word_iommu, word_vfio, word_acs, word_host_bridges, word_unlisted_chipset,
+    word_refused_route, word_peermem, word_old_kernel, word_closed_module, word_no_export,
+    word_no_import, word_memlock, word_bar, word_width, word_rate;
 
 #endif

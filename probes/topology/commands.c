@@ -36,7 +36,7 @@ static const char topology_help[] =
     "Shows where the GPUs, NICs and capture cards sit, and what may break DMA between them.\n"
     "It moves no data and changes no setting.\n"
     "\n"
-    "  --from FILE|DIR|-          read pasted lspci -vvv or -tv output, or a snapshot\n"
+    "  --from FILE|DIR|-          read a snapshot, or lspci -vvv, -tv or -PP, or a part of one\n"
     "  --between ADDRESS,...      every pair of these PCI functions, such as 19:00.0,1a:00.0\n"
     "  --pool-size BYTES          the frames to pin at once (default one UHD v210 frame)\n"
     "  --json                     write JSON, not a drawing\n"
@@ -101,7 +101,8 @@ static void parse_topology_flags(struct topology_flags *flags, int argc, char **
         {"version", no_argument, NULL, FLAG_VERSION},
         {0},
     };
-    *flags = (struct topology_flags){.request.struct_size = sizeof flags->request};
+    *flags = (struct topology_flags){
+        .request = {.struct_size = sizeof flags->request, .flags = INTEROP_TOPOLOGY_PARTIAL}};
     for (int flag; (flag = next_flag(argc, argv, known, topology_help)) != FLAG_END;)
         apply(flags, flag, optarg);
     if (optind < argc)

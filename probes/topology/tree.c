@@ -121,8 +121,11 @@ void view_write_tree(const struct view *view)
         const struct interop_pci_function *first = view->topology->functions[i];
         if (!starts_root_bus(view->topology, i))
             continue;
-        fprintf(view->page.out, "Host bridge %s", first->root_bus);
-        if (first->numa_node >= 0)
+        if (*first->root_bus)
+            fprintf(view->page.out, "Host bridge %s", first->root_bus);
+        else
+            fputs("Below bridges that the text lacks", view->page.out);
+        if (*first->root_bus && first->numa_node >= 0)
             fprintf(view->page.out, ", NUMA node %d", first->numa_node);
         fputc('\n', view->page.out);
         write_branches(view, i);

@@ -36,7 +36,8 @@ static const char *cell_of(const struct interop_topology *topology, size_t row, 
     const size_t a = row < column ? row : column;
     const size_t b = row < column ? column : row;
     const size_t before = a * topology->device_count - a * (a + 1) / 2;
-    return interop_distance_name(topology->pairs[before + b - a - 1]->distance);
+    const enum interop_distance distance = topology->pairs[before + b - a - 1]->distance;
+    return distance == INTEROP_DISTANCE_UNKNOWN ? "?" : interop_distance_name(distance);
 }
 
 /* Writes as many columns from `first` as fit the page, and returns the next. */
@@ -71,10 +72,11 @@ static void write_matrix(const struct view *view)
     for (size_t column = 0; column < view->topology->device_count;)
         column = write_matrix_part(view, column, (int)margin);
     page_blank_line(&view->page);
-    page_paragraph(&view->page, STYLE_FAINT, 0,
-                   "PIX one switch or card, PXB several switches, PHB one host bridge, NODE two "
-                   "host bridges, SYS two NUMA nodes. Some machines drop peer reads over NODE and "
-                   "SYS; only a probe can tell.");
+    page_paragraph(
+        &view->page, STYLE_FAINT, 0,
+        "PIX one switch or card, PXB several switches, PHB one host bridge, NODE two "
+        "host bridges, SYS two NUMA nodes, ? unknown. Some machines drop peer reads over NODE and "
+        "SYS; only a probe can tell.");
 }
 
 static void write_best_gpus(const struct view *view)

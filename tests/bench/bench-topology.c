@@ -16,6 +16,7 @@
 #include <string.h>
 
 #define COPIES 10
+#define EXCERPT_ROOTS 500
 #define ROUNDS 21
 #define SYNTHETIC_FUNCTIONS 517
 
@@ -109,6 +110,36 @@ static char *copy_into_domains(const char *text)
     return copies;
 }
 
+/* As pdsh would print it. */
+static char *add_prefix(const char *text)
+{
+    char *prefixed = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&prefixed, &size);
+    for (const char *line = text, *end; *line; line = end + (*end != '\0')) {
+        end = strchrnul(line, '\n');
+        fprintf(out, "gpu07: %.*s\n", (int)(end - line), line);
+    }
+    fclose(out);
+    return prefixed;
+}
+
+/* A tree through grep, with a branch that has lost its bridge under each root bus. */
+static char *write_excerpt(unsigned roots)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    for (unsigned root = 0; root < roots; root++)
+        fprintf(out,
+                " +-[%04x:00]-+-01.0-[01-04]----00.0-[02-04]--+-00.0-[03]----00.0  NVIDIA GA100\n"
+                " |           |                               \\-01.0-[04]----00.0  Mellanox CX5\n"
+                " |           |                               +-01.0-[08]----00.0  Mellanox CX5\n",
+                root);
+    fclose(out);
+    return text;
+}
+
 static struct job job_for(const char *text, const char *const *addresses, bool to_json)
 {
     return (struct job){.request = {.struct_size = sizeof(struct interop_topology_request),
@@ -139,6 +170,18 @@ static void race(const char *once, const char *tenfold, const char *const *one_p
     bench_print_row("10 copies, one pair", ms[5], "ms", "1 copy", ms[4]);
 }
 
+/* Frees both texts. */
+static void race_sizes(const char *name, char *once, char *tenfold, const char *const *one_pair)
+{
+    struct job jobs[] = {job_for(once, one_pair, false), job_for(tenfold, one_pair, false)};
+    struct bench_subject subjects[] = {{read_topology, &jobs[0], 0}, {read_topology, &jobs[1], 0}};
+    bench_race(subjects, COUNT_OF(jobs), ROUNDS);
+    bench_print_row(name, subjects[1].median_seconds * 1e3, "ms", "a tenth",
+                    subjects[0].median_seconds * 1e3);
+    free(tenfold);
+    free(once);
+}
+
 int main(int argc, char **argv)
 {
     struct interop_topology *topology = NULL;
@@ -149,10 +192,16 @@ int main(int argc, char **argv)
     const struct job first = job_for(once, NULL, false);
     bench_require(interop_topology_read(&first.request, &topology, &error), &error);
     const struct interop_pci_pair *pair = topology->pair_count ? topology->pairs[0] : NULL;
-    if (pair)
-        race(once, tenfold, (const char *const[]){pair->a->address, pair->b->address, NULL});
-    else
+    if (pair) {
+        const char *const one_pair[] = {pair->a->address, pair->b->address, NULL};
+        race(once, tenfold, one_pair);
+        race_sizes("10 copies, prefixed", add_prefix(once), add_prefix(tenfold), one_pair);
+    } else {
         fputs("The dump has no two GPUs, NICs or capture cards.\n", stderr);
+    }
+    race_sizes("a cut tree of 15,000 lines", write_excerpt(EXCERPT_ROOTS),
+               write_excerpt(COPIES * EXCERPT_ROOTS),
+               (const char *const[]){"03:00.0", "04:00.0", NULL});
     interop_topology_destroy(topology);
     free(tenfold);
     free(once);

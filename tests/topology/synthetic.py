@@ -11,6 +11,7 @@ lspci can print, so the text reader is tested against lspci and not against our 
 """
 
 import json
+import re
 import shutil
 import struct
 import subprocess
@@ -196,12 +197,35 @@ def distances(document):
     return {(it["a"], it["b"]): it["distance"] for it in document["pairs"]}
 
 
+def descending(tree):
+    """As lspci drew it before 3.8, with the last root bus first."""
+    roots = re.split(r"(?m)^(?=.[+\\]-\[)", tree)[:0:-1]
+    if len(roots) < 2:
+        return tree
+    blocks = [re.sub(r"(?m)^..", " |", root)[2:] for root in roots]
+    blocks[-1] = blocks[-1].replace("\n |", "\n  ")
+    return "-+" + " +".join(blocks[:-1]) + " \\" + blocks[-1]
+
+
 class TestCase(programs.TestCase):
     def setUp(self):
         self.machine = Machine()
 
     def tree(self):
         return self.machine.write(self.scratch())
+
+    def assert_cuts_are_right(self, tree, expected, rounds=240):
+        """In both orders of root buses, with its columns and without."""
+        command = [programs.BUILD_DIR / "tests/topology/cut-lines", str(rounds)]
+        for ordered in (tree, descending(tree)):
+            for text in (ordered, re.sub(" +", " ", ordered)):
+                self.assertEqual(distances(topology(text)), expected)
+                done = subprocess.run(
+                    command, input=text, capture_output=True, text=True, check=False
+                )
+                self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+                told, unknown = map(int, done.stdout.split())
+                self.assertGreaterEqual(3 * told, unknown)  # saying nothing is no way to pass
 
     def assert_refused(self, source, *parts, flags=()):
         done = run_topology(source, *flags)

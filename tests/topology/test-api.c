@@ -58,6 +58,13 @@ START_TEST(bad_requests_have_their_codes)
     request.text = "01:00.0 3D controller: NVIDIA";
     request.text_size = strlen(request.text);
     ck_assert_int_eq(status_of(&request), -ENODATA);
+    request.text = "+-01.0-[01]----00.0  NVIDIA Corporation GA100";
+    request.text_size = strlen(request.text);
+    ck_assert_int_eq(status_of(&request), -ENODATA);
+    request.flags = INTEROP_TOPOLOGY_PARTIAL;
+    ck_assert_int_eq(status_of(&request), 0);
+    request.flags <<= 1;
+    ck_assert_int_eq(status_of(&request), -EINVAL);
     ck_assert_int_eq(interop_topology_read(NULL, NULL, NULL), -EINVAL);
     ck_assert_int_eq(interop_topology_snapshot(NULL, NULL), -EINVAL);
     ck_assert_int_eq(interop_topology_to_json(NULL, &json, NULL), -EINVAL);

@@ -45,8 +45,29 @@ class Findings(synthetic.TestCase):
         self.assert_none()
         fix = "pci=disable_acs_redir=0000:06:00.0;0000:02:02.0"
         self.assert_only(pair(self.tree(), GPU, CARD), "acs-redirect", fix, "setpci -s 0000:06")
-        self.assert_only(pair(self.tree(), GPU, NEAR_NIC), "acs-redirect", "on 0000:00:01.0 ")
         self.assert_only(pair(self.tree(), NIC, NIC_PORT_2), "acs-redirect", f"on {NIC} ")
+
+    def test_without_a_common_bridge_no_acs_is_blamed(self):
+        for address in ("0000:00:01.0", "0000:00:02.0", "0000:02:00.0"):
+            self.machine.functions[address].acs = REDIRECTING
+        found = pair(self.tree(), GPU, NEAR_NIC)
+        self.assertEqual((found["acs"], ids(found)), ("direct", []))
+        self.assertEqual(ids(pair(self.tree(), GPU, FAR_GPU)), ["cross-host-bridge"])
+
+    def test_a_host_bridge_that_linux_does_not_list(self):
+        for vendor, device, expected in [
+            (0x8086, 0x4660, ["chipset-unlisted"]),
+            (0x8086, 0x6F00, ["chipset-unlisted"]),
+            (0x8086, 0x2F00, []),
+            (0x8086, 0x3C00, []),
+            (0x8086, 0x09A2, []),
+            (0x1022, 0x1480, []),
+        ]:
+            self.machine.functions["0000:00:00.0"].ids = (0x0600, vendor, device)
+            root = self.tree()
+            for source in (root, synthetic.lspci(root, "-tv"), synthetic.lspci(root, "-vvnn")):
+                self.assertEqual(ids(pair(source, GPU, NEAR_NIC)), expected, hex(device))
+            self.assertEqual(ids(pair(root, GPU, NIC)), [])
 
     def test_host_bridges(self):
         found = pair(self.tree(), CARD, FAR_GPU)
@@ -99,7 +120,7 @@ class Findings(synthetic.TestCase):
         rules = (SOURCE_DIR / "core/topology/rules.c").read_text()
         page = (SOURCE_DIR / "docs/troubleshooting.md").read_text()
         known = set(re.findall(r'^    \{"([a-z-]+)",', rules, re.MULTILINE))
-        self.assertEqual(len(known), 8)
+        self.assertEqual(len(known), 9)
         self.assertEqual(set(re.findall(r"^## `(.*)`", page, re.MULTILINE)), known)
 
 

@@ -52,6 +52,28 @@ class RealMachines(synthetic.TestCase):
         self.assertEqual(distances(topology(text)), distances(topology(DELL)))
         self.assertEqual(pair(text, "83:00.0", "84:00.0")["acs"], "unknown")
 
+    def test_no_cut_of_the_asus_tree_gives_a_wrong_answer(self):
+        tree = re.search(r"(?ms)^-\+-\[0000:00\].*?\n(?![ ])", ASUS.read_text())[0]
+        self.assert_cuts_are_right(tree, distances(topology(tree)))
+
+    def test_no_cut_of_the_dell_tree_gives_a_wrong_answer(self):
+        """The dump has no tree, so lspci draws one from its addresses and bus numbers."""
+        cards = {"3D controller": synthetic.GPU_IDS, "Mellanox": synthetic.NIC_IDS}
+        self.machine.functions, self.machine.numa = {}, {}
+        for record in DELL.read_text().strip().split("\n\n"):
+            heading = record.partition("\n")[0]
+            buses = re.search(r"secondary=(..), subordinate=(..)", record)
+            ids = next(
+                (it for word, it in cards.items() if word in heading), (0x880, 0x8086, 0x2021)
+            )
+            self.machine.functions[f"0000:{heading.split()[0]}"[-12:]] = (
+                synthetic.port(synthetic.DOWNSTREAM, int(buses[1], 16), int(buses[2], 16))
+                if buses
+                else synthetic.Function(ids)
+            )
+        root = self.tree()
+        self.assert_cuts_are_right(synthetic.lspci(root, "-tv"), distances(topology(root)))
+
     def test_nec_has_unknown_acs(self):
         root = self.scratch()
         subprocess.run(["tar", "-xzf", MACHINES / "nec-8ve-sysfs.tar.gz", "-C", root], check=True)

@@ -29,7 +29,8 @@ class Rungs(synthetic.TestCase):
         self.machine.functions[NIC].iommu = "DMA-FQ"
         self.machine.functions[FAR_GPU].iommu = "DMA-FQ"
         self.machine.functions["0000:02:01.0"].acs = synthetic.REDIRECTING
-        causes = ["iommu-translating", "acs-redirect", "cross-host-bridge"]
+        causes = ["iommu-translating", "cross-host-bridge"]
+        self.assert_found([causes[0], "acs-redirect"], "content_mismatch")
         self.assert_found(causes, "content_mismatch", memory=FAR_GPU)
         self.assert_found(causes, "unverified", memory=FAR_GPU, nic=0)
         self.assert_found(causes[:1], "content_mismatch", rung="pinned-host")
@@ -53,10 +54,17 @@ class Rungs(synthetic.TestCase):
         self.assertIn("sudo interop-probe topology", self.explain("content_mismatch")["advice"])
 
     def test_peermem(self):
-        self.assertIn(GPU, self.assert_found(["peermem-missing"], "pin_failed", errno=errno.EFAULT))
+        words = self.assert_found(["peermem-missing"], "pin_failed", errno=errno.EFAULT)
+        for part in (GPU, "Invalid argument", "DOCA-OFED"):
+            self.assertIn(part, words)
         self.assert_found([], "pin_failed", device=CARD, nic=0)
         del self.machine.files["proc/modules"]
         self.assert_found([], "pin_failed", errno=errno.EFAULT)
+
+    def test_a_route_that_the_driver_of_the_gpu_refuses(self):
+        refused = {"rung": "rdma-dmabuf", "errno": 524, "device": synthetic.NEAR_NIC}
+        self.assertIn("524", self.assert_found(["chipset-unlisted"], "pin_failed", **refused))
+        self.assert_found([], "pin_failed", **refused | {"device": NIC})
 
     def test_the_side_that_lacks_dmabuf(self):
         def blamed(**changes):

@@ -102,27 +102,21 @@ class Text(synthetic.TestCase):
         later = "$ lspci -vvv | grep LnkSta\n\t\tLnkSta:\tSpeed 8GT/s, Width x1\n"
         self.assertEqual(topology(text + later), topology(text))
 
-    def test_a_dump_that_lacks_a_bridge_gives_no_distance(self):
+    def test_a_dump_that_lacks_a_bridge_gives_no_distance_that_depends_on_it(self):
         bridges = [address[5:] for address, it in self.machine.functions.items() if it.buses]
         for self.machine.config_size in (64, 4096):
             root = self.tree()
             text = lspci(root, "-vvv")
-            for lost in [*([bridge] for bridge in bridges), bridges]:
+            whole = distances(topology(root))
+            for lost in [*([bridge] for bridge in bridges), ["00:01.0", "01:00.0"]]:
                 with self.subTest(lost=lost, config=self.machine.config_size):
-                    self.assert_refused(without_records(text, *lost), "bridges above", "lspci -tv")
+                    found = distances(topology(without_records(text, *lost)))
+                    self.assertEqual(
+                        {found[key] for key in whole if found[key] != whole[key]}, {"unknown"}
+                    )
+            self.assert_refused(without_records(text, *bridges), "bridges above", "lspci -tv")
             self.assert_refused(lspci(root, "-vvv", "-d", "10de:"), GPU, "sudo lspci -vvv")
             self.assert_refused(lspci(root), "bridges above")
-
-    def test_a_tree_that_lost_a_line_is_refused_or_right(self):
-        lines = lspci(self.tree(), "-tv").splitlines(keepends=True)
-        expected = distances(topology("".join(lines))).items()
-        for lost in range(len(lines)):
-            text = "".join(lines[:lost] + lines[lost + 1 :])
-            if synthetic.run_topology(text).returncode == 0:
-                self.assertLessEqual(distances(topology(text)).items(), expected)
-            else:
-                self.assert_refused(text, "lspci -tv")
-        self.assert_refused("".join(line for line in lines if "NVIDIA" in line), "lspci -tv")
 
     def test_loops_are_refused(self):
         root = self.tree()

@@ -22,6 +22,9 @@ extern "C" {
 #define INTEROP_TOPOLOGY_MAX_TEXT_SIZE (64U << 20)
 #define INTEROP_TOPOLOGY_MAX_DEVICES 512U
 
+/* A flag of a request: a text that lacks some bridges gives unknown distances, and no failure. */
+#define INTEROP_TOPOLOGY_PARTIAL 0x1U
+
 /* A likely cause of a failed or slow path. */
 struct interop_finding {
     const char *id;
@@ -31,11 +34,12 @@ struct interop_finding {
 
 /* Nearest first. */
 enum interop_distance {
-    INTEROP_DISTANCE_PIX = 1,  /* one switch, or one card */
-    INTEROP_DISTANCE_PXB = 2,  /* several switches */
-    INTEROP_DISTANCE_PHB = 3,  /* one host bridge */
-    INTEROP_DISTANCE_NODE = 4, /* two host bridges, not known to be in two NUMA nodes */
-    INTEROP_DISTANCE_SYS = 5,  /* two NUMA nodes */
+    INTEROP_DISTANCE_PIX = 1,     /* one switch, or one card */
+    INTEROP_DISTANCE_PXB = 2,     /* several switches */
+    INTEROP_DISTANCE_PHB = 3,     /* one host bridge */
+    INTEROP_DISTANCE_NODE = 4,    /* two host bridges, not known to be in two NUMA nodes */
+    INTEROP_DISTANCE_SYS = 5,     /* two NUMA nodes */
+    INTEROP_DISTANCE_UNKNOWN = 6, /* only with INTEROP_TOPOLOGY_PARTIAL */
 };
 
 /* What Access Control Services do to peer traffic. */
@@ -52,9 +56,10 @@ enum interop_answer {
 };
 
 struct interop_pci_function {
-    const char *address;                       /* "0000:19:00.0" */
-    const char *root_bus;                      /* "0000:15" */
-    const struct interop_pci_function *parent; /* the bridge above; NULL on a root bus */
+    const char *address;  /* "0000:19:00.0" */
+    const char *root_bus; /* "0000:15"; empty if bridges are missing */
+    const struct interop_pci_function
+        *parent; /* the bridge above; NULL on a root bus, or unknown */
     const char *name;
     const char *driver;
     const char *iommu; /* its group's type, such as "DMA-FQ" or "identity"; or "none" */
@@ -66,7 +71,7 @@ struct interop_pci_function {
     uint32_t max_link_width;
     double link_gigatransfers; /* per second, now */
     uint64_t bar_bytes;        /* the largest prefetchable BAR */
-    /* For a device that is no GPU, its pair with the nearest GPU among the devices; or NULL. */
+    /* For a device that is no GPU, its pair with the GPU that is known to be nearest; or NULL. */
     const struct interop_pci_pair *best_gpu;
 };
 
@@ -105,6 +110,7 @@ struct interop_topology_request {
     /* PCI addresses, ending with NULL. The default is every GPU, NIC and capture card. */
     const char *const *addresses;
     uint64_t pool_bytes; /* what limits and BARs are held against; default: one UHD v210 frame */
+    uint64_t flags;
 };
 
 /*

@@ -56,25 +56,20 @@ class Topology(lab.TestCase):
                 same = {key: function[key] for key in ("address", "parent", "root_bus")}
                 find(document["functions"], **same)
 
-    def test_acs_is_what_setpci_reads_and_the_fix_works(self):
-        def control(port):
-            return int(lab.shell(f"setpci -s {port} ECAP_ACS+6.w"), 16)
-
-        def across_root_ports():
-            return find(topology()["pairs"], a=lab.NVME, b=lab.EDU)
+    def test_acs_is_what_setpci_reads_and_writes(self):
+        def acs_of(port):
+            return find(topology()["functions"], address=port)["acs"]
 
         self.assertEqual(self.live["pairs"][0]["acs"], "direct")
-        ports = ["0000:00:02.0", "0000:00:03.0"]
-        before = [control(port) for port in ports]
-        self.assertEqual([bool(it & 0x2C) for it in before], [lab.MACHINE != "iommu-off"] * 2)
-        if lab.MACHINE != "iommu-off":
-            fix = find(across_root_ports()["findings"], id="acs-redirect")["fix"]
-            self.assertIn(";".join(ports), fix)
-            command = re.search(r"setpci -s \S+ [^ ,]+", fix)[0]
-            for port, value in zip(ports, before, strict=True):
-                self.addCleanup(lab.shell, f"setpci -s {port} ECAP_ACS+6.w={value:x}")
-                lab.shell(command.replace(ports[0], port))
-        self.assertEqual(across_root_ports()["acs"], "direct")
+        port = "0000:00:02.0"
+        before = int(lab.shell(f"setpci -s {port} ECAP_ACS+6.w"), 16)
+        self.assertEqual(bool(before & 0x2C), lab.MACHINE != "iommu-off")
+        self.assertEqual(acs_of(port), "redirected" if before & 0x2C else "direct")
+        # These two share no bridge, so their root ports' ACS changes nothing.
+        self.assertNotIn("acs-redirect", ids(find(self.live["pairs"], a=lab.NVME, b=lab.EDU)))
+        self.addCleanup(lab.shell, f"setpci -s {port} ECAP_ACS+6.w={before:x}")
+        lab.shell(f"setpci -s {port} ECAP_ACS+6.w=0000:002c")
+        self.assertEqual(acs_of(port), "direct")
 
     def test_the_mode_of_the_iommu(self):
         mode = {"main": "DMA(-FQ)?", "iommu-pt": "identity", "iommu-off": "none"}[lab.MACHINE]
