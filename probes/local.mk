@@ -26,6 +26,7 @@ probes_libprobe_la_SOURCES = \
 	probes/probe/survey.c probes/probe/survey.h \
 	probes/probe/survey_flags.c probes/probe/survey_flags.h \
 	probes/probe/table.c probes/probe/table.h
+include probes/collect/local.mk
 include probes/export/local.mk
 include probes/topology/local.mk
 include probes/kit/local.mk

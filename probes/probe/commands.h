@@ -9,6 +9,7 @@ enum exit_status survey_command(int argc, char **argv);
 enum exit_status export_command(int argc, char **argv);
 enum exit_status topology_command(int argc, char **argv);
 enum exit_status snapshot_command(int argc, char **argv);
+enum exit_status collect_command(int argc, char **argv);
 enum exit_status check_plugin_command(int argc, char **argv);
 enum exit_status new_plugin_command(int argc, char **argv);
 

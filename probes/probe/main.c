@@ -13,6 +13,7 @@ static const struct command {
     {"new-plugin", new_plugin_command},
     {"topology", topology_command},
     {"snapshot", snapshot_command},
+    {"collect", collect_command},
     {NULL, survey_command}, /* last: it runs when no other is named */
 };
 

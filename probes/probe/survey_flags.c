@@ -17,6 +17,7 @@ static const char help[] =
     "Usage: interop-probe [FLAG]...\n"
     "       interop-probe topology [--from FILE|DIR|-] [--between ADDRESS,ADDRESS,...] [--json]\n"
     "       interop-probe snapshot DIR\n"
+    "       interop-probe collect [--output FILE]\n"
     "       interop-probe export nfd|prometheus [--from REPORT] [FLAG]...\n"
     "       interop-probe check-plugin FILE.so\n"
     "       interop-probe new-plugin NAME\n"

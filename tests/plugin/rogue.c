@@ -30,6 +30,10 @@ static int32_t enter(const char *stage, struct interop_error *error)
 static void identify(struct interop_identity *identity, uint32_t index)
 {
     snprintf(identity->name, sizeof identity->name, "card%u", index);
+    if (is_named("gossips")) {
+        snprintf(identity->uuid, sizeof identity->uuid, "SN4711X");
+        snprintf(identity->description, sizeof identity->description, "Card SN4711X");
+    }
     if (is_named("nameless"))
         identity->name[0] = '\0';
     if (is_named("hostile-strings")) {
@@ -66,6 +70,8 @@ static int32_t open_card(void *plugin, const struct interop_open_request *reques
         return status;
     if (is_named("hostile-strings"))
         FILL_FIELD(reply->note);
+    if (is_named("gossips"))
+        snprintf(reply->note, sizeof reply->note, "%s", getenv("ROGUE_GOSSIP"));
     frame_size = request->format.size;
     reply->handle = calloc(1, frame_size);
     return reply->handle ? 0 : -ENOMEM;

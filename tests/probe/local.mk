@@ -1,4 +1,5 @@
 PROBE_SCRIPT_TESTS = \
+	tests/probe/test-collect.py \
 	tests/probe/test-environment.py \
 	tests/probe/test-flags.py \
 	tests/probe/test-gpu.py \

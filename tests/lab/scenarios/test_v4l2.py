@@ -96,6 +96,16 @@ class Vivid(lab.TestCase):
             time.sleep(0.2)
         self.assertEqual(settings(0), before)
 
+    def test_collect_holds_the_probes_and_the_checks(self):
+        done = programs.probe("collect", *programs.only_plugins("v4l2"), SMALL, INPUT)
+        document = json.loads(done.stdout)
+        self.expect(document["report"], "video0", "delivered")
+        self.assertEqual(document["problems"], [])
+        self.assertIn(
+            "v4l2:video0 host capture staged", {it["subject"] for it in document["checks"]}
+        )
+        self.assertTrue(document["topology"]["guest"])
+
     def test_a_second_multi_planar_cable(self):
         cables = f"{CABLE},/dev/video3:/dev/video2"
         devices = ("--device=v4l2:video2", "--device=v4l2:video3")
