@@ -10,6 +10,7 @@
 #include "video/crc32.h"
 #include "video/side_data.h"
 #include "video/test_card.h"
+#include "video/video.h"
 
 #include <interop/verify.h>
 #include <interop/video.h>
@@ -71,6 +72,19 @@ static uint32_t is_interrupted(void)
     return atomic_load(&interrupted);
 }
 
+static int32_t set_picture(struct interop_video *video, struct interop_format *format,
+                           uint32_t pixel_format, uint32_t width, uint32_t height,
+                           struct interop_error *error)
+{
+    struct interop_video layout;
+    const int status = video_init(&layout, pixel_format, width, height, error);
+    if (status == 0) {
+        *video = video_with_layout(video, &layout);
+        interop_video_to_format(video, format);
+    }
+    return status;
+}
+
 struct interop_host services_table(void)
 {
     return (struct interop_host){
@@ -88,6 +102,7 @@ struct interop_host services_table(void)
         .parse_video = interop_video_parse,
         .draw_test_card = test_card_draw,
         .crc32 = crc32_add,
+        .set_picture = set_picture,
         .video_crc32 = video_crc32,
     };
 }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "video/format.h"
 
+#include <interop/video.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,7 +41,7 @@ static void drop_missing_hooks(struct interop_registrar_ops *hooks, uint32_t mis
 static int open_device(struct route *route, struct plugin *plugin, struct interop_error *error)
 {
     const uint32_t timeout_ms = plugin->runtime->timeout_ms;
-    const struct interop_open_request request = {
+    struct interop_open_request request = {
         .struct_size = sizeof request,
         .direction = route->request.direction,
         .rung = route->request.rung,
@@ -50,7 +51,9 @@ static int open_device(struct route *route, struct plugin *plugin, struct intero
         .name = route->device.identity.name,
         .format = route->request.format,
     };
-    struct interop_open_reply reply = {.struct_size = sizeof reply, .format = request.format};
+    interop_video_from_format(&request.video, &request.format);
+    struct interop_open_reply reply = {
+        .struct_size = sizeof reply, .format = request.format, .video = request.video};
     int status = CALL_HOOK(error, &plugin->registrar, open, plugin->state, &request, &reply);
     if (status != 0)
         return status;

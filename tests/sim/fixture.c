@@ -2,9 +2,10 @@
 #include "sim/fixture.h"
 
 #include "base/clock.h"
+#include "plugin/services.h"
+#include "video/crc32.h"
 
 #include <dlfcn.h>
-#include <interop/pattern.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,54 +17,39 @@ void *gpu;
 void *allocation;
 uint64_t address;
 
-static const char *cards_option;
+uint64_t sim_time_ns;
+const char *sim_options[8];
 
-__attribute__((format(printf, 4, 5))) static int32_t
-fail_hook(struct interop_error *target, int32_t code, int64_t native_code, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    error_vwrite(target, code, native_code, format, arguments);
-    va_end(arguments);
-    return code;
-}
+static const char *cards_option;
 
 static const char *option(const struct interop_host *host, const char *key)
 {
     (void)host;
+    for (size_t i = 0; sim_options[i]; i += 2)
+        if (strcmp(sim_options[i], key) == 0)
+            return sim_options[i + 1];
     return strcmp(key, "cards") == 0 ? cards_option : NULL;
 }
 
-static uint64_t span_offset(const struct interop_span *span, uint64_t index)
+static uint64_t now_ns(void)
 {
-    return span->offset + index / span->length * span->stride + index % span->length;
+    return sim_time_ns ? sim_time_ns : clock_now_ns();
 }
 
-static void fill(void *frame, const struct interop_span *span, uint64_t nonce)
+static uint32_t video_crc32(const struct interop_host *host, const void *frame,
+                            const struct interop_video *video)
 {
-    for (uint64_t i = 0; i < span->count * span->length; i++)
-        ((uint8_t *)frame)[span_offset(span, i)] =
-            interop_pattern_byte(nonce, span_offset(span, i));
-}
-
-/* Counts bad bytes alone. */
-static void compare(const void *frame, const struct interop_span *span, uint64_t nonce,
-                    struct interop_comparison *comparison)
-{
-    *comparison = (struct interop_comparison){0};
-    for (uint64_t i = 0; i < span->count * span->length; i++)
-        comparison->bad_bytes += ((const uint8_t *)frame)[span_offset(span, i)] !=
-                                 interop_pattern_byte(nonce, span_offset(span, i));
+    (void)host;
+    return crc32_of_video(NULL, frame, video);
 }
 
 int sim_start(const char *cards)
 {
-    static const struct interop_host host = {.struct_size = sizeof host,
-                                             .fail = fail_hook,
-                                             .now_ns = clock_now_ns,
-                                             .option = option,
-                                             .fill = fill,
-                                             .compare = compare};
+    static struct interop_host host;
+    host = services_table();
+    host.now_ns = now_ns;
+    host.option = option;
+    host.video_crc32 = video_crc32;
     char file[PATH_MAX];
     const char *directory = getenv("INTEROP_PLUGIN_PATH");
     ck_assert_msg(directory, "INTEROP_PLUGIN_PATH is not set");

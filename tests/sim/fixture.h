@@ -17,6 +17,11 @@ extern const struct interop_plugin *sim;
 extern void *instance;
 extern struct interop_error error;
 
+/* What the plugin takes for the time, unless it is 0. */
+extern uint64_t sim_time_ns;
+/* Further options: a key, its value, and so on. */
+extern const char *sim_options[8];
+
 /* Set by gpu_set_up(): the open memory, and one allocation of GPU_BYTES. */
 extern void *gpu;
 extern void *allocation;

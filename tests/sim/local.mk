@@ -2,10 +2,14 @@ check_LTLIBRARIES += tests/sim/libfixture.la
 tests_sim_libfixture_la_SOURCES = tests/sim/fixture.c tests/sim/fixture.h
 tests_sim_libfixture_la_CPPFLAGS = $(TEST_CPPFLAGS)
 
-SIM_TABLE_TESTS = tests/sim/test-memory tests/sim/test-queue tests/sim/test-registrar
+SIM_TABLE_TESTS = tests/sim/test-flow tests/sim/test-memory tests/sim/test-queue tests/sim/test-registrar
 check_PROGRAMS += $(SIM_TABLE_TESTS)
 TESTS += $(SIM_TABLE_TESTS)
 THREAD_TESTS += tests/sim/test-memory tests/sim/test-queue
+
+tests_sim_test_flow_SOURCES = tests/sim/test-flow.c
+tests_sim_test_flow_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_sim_test_flow_LDADD = tests/sim/libfixture.la $(UNIT_LIBS)
 
 tests_sim_test_memory_SOURCES = tests/sim/test-memory.c
 tests_sim_test_memory_CPPFLAGS = $(TEST_CPPFLAGS)

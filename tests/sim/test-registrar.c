@@ -23,8 +23,10 @@ static int open_capture(const char *card, enum interop_rung rung)
                                                  .direction = INTEROP_CAPTURE,
                                                  .rung = rung,
                                                  .name = card,
-                                                 .format.size = FRAME_BYTES};
-    struct interop_open_reply reply = {.struct_size = sizeof reply, .format = request.format};
+                                                 .format.size = FRAME_BYTES,
+                                                 .video.size = FRAME_BYTES};
+    struct interop_open_reply reply = {
+        .struct_size = sizeof reply, .format = request.format, .video = request.video};
     const int status = sim->registrar->open(instance, &request, &reply, &error);
     handle = reply.handle;
     return status;
@@ -83,10 +85,11 @@ START_TEST(names_are_read_as_people_type_them)
     assert_ok(sim_start("Drop, ON-AIR,,drop,"));
     assert_ok(sim->registrar->list(instance, 0, &device, &error));
     ck_assert_str_eq(device.identity.name, "drop");
-    ck_assert_uint_eq(device.identity.flags, INTEROP_SIMULATED);
+    ck_assert_uint_eq(device.identity.flags, INTEROP_SIMULATED | INTEROP_HAS_STANDBY);
     assert_ok(sim->registrar->list(instance, 1, &device, &error));
     ck_assert_str_eq(device.identity.name, "on-air");
-    ck_assert_uint_eq(device.identity.flags, INTEROP_SIMULATED | INTEROP_ON_AIR);
+    ck_assert_uint_eq(device.identity.flags,
+                      INTEROP_SIMULATED | INTEROP_HAS_STANDBY | INTEROP_ON_AIR);
     ck_assert_int_eq(sim->registrar->list(instance, 2, &device, &error), -ENOENT);
     sim->stop(instance);
 }
@@ -97,7 +100,7 @@ START_TEST(an_unknown_name_lists_the_valid_ones)
     ck_assert_int_eq(sim_start("honest,dro"), -EINVAL);
     assert_contains(error.message, "'dro'");
     assert_contains(error.message, "honest, no-readback");
-    assert_contains(error.message, "vanish");
+    assert_contains(error.message, "no-signal");
 }
 END_TEST
 
@@ -127,6 +130,24 @@ START_TEST(late_drop_loses_the_hundredth_frame_and_every_later_probe)
     disconnect_card();
     connect_card("late-drop");
     ck_assert(!delivers_what_is_loaded());
+    disconnect_card();
+    gpu_tear_down();
+}
+END_TEST
+
+START_TEST(glitch_works_again_after_half_a_second)
+{
+    sim_time_ns = 1;
+    gpu_set_up("glitch");
+    connect_card("glitch");
+    assert_flow(0, GOOD_FRAMES);
+    assert_ok(sim->registrar->transfer(handle, pin, &error));
+    ck_assert_uint_eq(gpu_bad_bytes(FRAME_BYTES, GOOD_FRAMES - 1), 0);
+    sim->registrar->stop(handle);
+    sim_time_ns += 499999999;
+    ck_assert(!delivers_what_is_loaded());
+    sim_time_ns++;
+    ck_assert(delivers_what_is_loaded());
     disconnect_card();
     gpu_tear_down();
 }
@@ -169,6 +190,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, an_unknown_name_lists_the_valid_ones);
     tcase_add_test(tests, frames_are_numbered_across_handles_and_probes_take_no_number);
     tcase_add_test(tests, late_drop_loses_the_hundredth_frame_and_every_later_probe);
+    tcase_add_test(tests, glitch_works_again_after_half_a_second);
     tcase_add_test(tests, vanish_is_gone_from_the_hundredth_frame);
     tcase_add_test(tests, a_dmabuf_that_cannot_be_mapped_is_unsupported);
     return suite;

@@ -287,6 +287,11 @@ struct interop_host {
     /* The same of a frame's payload, in memory that the CPU can reach, on the core's threads. */
     uint32_t (*video_crc32)(const struct interop_host *host, const void *frame,
                             const struct interop_video *video);
+    /* Gives both the standard layout of this picture. The video keeps its rate, scan and colours.
+     */
+    int32_t (*set_picture)(struct interop_video *video, struct interop_format *format,
+                           uint32_t pixel_format, uint32_t width, uint32_t height,
+                           struct interop_error *error);
 };
 
 /* ---- Devices ---- */
