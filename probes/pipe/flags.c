@@ -1,242 +1,247 @@
 /* SPDX-License-Identifier: MIT */
-/* The command line, put together from the program's own flags and those of the endpoints. */
-#include "common/draft.h"
+/* The command line: the program's own flags, and one for each setting of the library's kinds. */
 #include "pipe/run.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_FLAGS 64
-#define MOST_RATE 1e9
-#define LEAST_RATE 1e-3
+#define MOST_FLAGS 96
 
 enum {
-    FLAG_FRAMES = FLAG_FIRST_OWN,
-    FLAG_MEMORY,
-    FLAG_RATE,
+    FLAG_DURATION = FLAG_FIRST_OWN,
+    FLAG_FRAME_LOG,
+    FLAG_FRAMES,
+    FLAG_SET,
     FLAG_STATS,
-    FLAG_FIRST_ENDPOINT, /* plus the flag's place in the table */
+    FLAG_STATS_INTERVAL,
+    FLAG_FIRST_SETTING, /* plus the flag's place in the table */
 };
 
 static const struct option own_flags[] = {
+    {"duration", required_argument, NULL, FLAG_DURATION},
+    {"frame-log", required_argument, NULL, FLAG_FRAME_LOG},
     {"frames", required_argument, NULL, FLAG_FRAMES},
     {"help", no_argument, NULL, FLAG_HELP},
-    {"memory", required_argument, NULL, FLAG_MEMORY},
-    {"rate", required_argument, NULL, FLAG_RATE},
+    {"set", required_argument, NULL, FLAG_SET},
     {"stats", required_argument, NULL, FLAG_STATS},
+    {"stats-interval", required_argument, NULL, FLAG_STATS_INTERVAL},
     {"version", no_argument, NULL, FLAG_VERSION},
     SETUP_FLAGS,
     {0},
 };
 
-/* clang-format off */
-static const char own_help[] =
-    "\nFrames:\n"
-    SETUP_FORMAT_HELP
-    "  --memory ID                where frames live, such as cuda:0 (default host)\n"
-    "  --frames N                 stop after N frames\n"
-    "  --rate FPS                 pace the frames: 50, 59.94 or 60000/1001\n"
-    "\nPlugins:\n"
-    SETUP_RUNTIME_HELP
-    "\nOutput:\n"
-    "  --stats FILE               write the counts as JSON at the end\n"
-    "  -h, --help                 show this text\n"
-    "  --version                  show the version\n";
-/* clang-format on */
+/* These describe the frames, and the sink learns that from the source. */
+static const char *const source_keys[] = {"format", "frame-size", "stride", "colorimetry", NULL};
 
-struct flag_table {
-    struct option options[MOST_FLAGS + 1];
-    struct {
-        const struct endpoint *endpoint;
-        int flag;
-    } owners[MOST_FLAGS];
-    int count;
-    /* The endpoints' flags on the command line, kept until the two ends are known. */
-    struct given_flag {
-        int place;
-        const char *value;
-    } * given;
-    int given_count;
+struct command_line {
+    struct option flags[MOST_FLAGS + 1];
+    int flag_count;
+    char **settings; /* kept until the two ends are known */
+    int setting_count;
 };
 
-static void add_flags(struct flag_table *table, const struct option *flags,
-                      const struct endpoint *endpoint)
+static void add_flag(struct command_line *line, struct option flag)
 {
-    for (; flags && flags->name; flags++, table->count++) {
-        if (table->count == MOST_FLAGS)
-            abort();
-        table->options[table->count] = *flags;
-        table->owners[table->count].endpoint = endpoint;
-        table->owners[table->count].flag = flags->val;
-        if (endpoint)
-            table->options[table->count].val = FLAG_FIRST_ENDPOINT + table->count;
-    }
+    for (int i = 0; i < line->flag_count; i++)
+        if (strcmp(line->flags[i].name, flag.name) == 0)
+            return;
+    if (line->flag_count == MOST_FLAGS)
+        abort();
+    line->flags[line->flag_count++] = flag;
 }
 
-static const char *argument_name(const struct endpoint *endpoint)
+static void add_setting_flags(struct command_line *line, const struct interop_setting *settings)
 {
-    return endpoint->argument ? endpoint->argument : "";
+    for (; settings && settings->key; settings++)
+        add_flag(line, (struct option){settings->key,
+                                       settings->argument ? required_argument : no_argument, NULL,
+                                       FLAG_FIRST_SETTING + line->flag_count});
 }
 
-static char *compose_help(void)
+static void keep_setting(struct command_line *line, const char *key, const char *value)
 {
-    struct draft help;
-    FILE *out = draft_start(&help);
-    fputs("Usage: interop-pipe [FLAG]... SOURCE SINK\n"
-          "Moves frames from SOURCE to SINK. A device's go by the best rung that it proves.\n\n",
-          out);
-    for (const struct endpoint *const *row = endpoints; *row; row++)
-        fprintf(out, "  %s%-*s %-6s %-4s  %s\n", (*row)->name, 18 - (int)strlen((*row)->name),
-                argument_name(*row), (*row)->source ? "source" : "", (*row)->sink ? "sink" : "",
-                (*row)->summary);
-    fputs(own_help, out);
-    for (const struct endpoint *const *row = endpoints; *row; row++)
-        if ((*row)->flags_help)
-            fprintf(out, "\nWith %s%s:\n%s", (*row)->name, argument_name(*row), (*row)->flags_help);
-    fputs(
-        "\nExit status: 0 done, 1 a demand or a content check failed, 2 wrong usage or unreadable\n"
-        "input, 3 the tool failed.\n",
-        out);
-    return draft_finish(&help);
+    if (asprintf(&line->settings[line->setting_count++], "%s%s%s", key, value ? "=" : "",
+                 value ? value : "") < 0)
+        fail_no_memory();
 }
 
-static double parse_rate(const char *text)
-{
-    char *end = NULL;
-    double rate = strtod(text, &end);
-    const double divisor = *end == '/' ? strtod(end + 1, &end) : 1;
-    rate = divisor > 0 ? rate / divisor : 0;
-    if (*end || text[strspn(text, "0123456789./")] || !(rate >= LEAST_RATE && rate <= MOST_RATE))
-        fail(STATUS_USAGE,
-             "--rate: '%.200s' is not valid; expected frames a second, such as 50, 59.94 or "
-             "60000/1001",
-             text);
-    return rate;
-}
-
-static void apply(struct run *run, int flag, const char *value)
+static void apply(struct run *run, struct command_line *line, int flag, const char *value)
 {
     switch (flag) {
+    case FLAG_DURATION:
+        run->duration_ms = parse_seconds_as_ms("--duration", value);
+        break;
+    case FLAG_FRAME_LOG:
+        run->logs.frames_path = value;
+        break;
     case FLAG_FRAMES:
         run->frame_limit = parse_number("--frames", value, 1, UINT64_MAX, "a number from 1 up");
         break;
-    case FLAG_MEMORY:
-        run->pipe.memory = value;
-        break;
-    case FLAG_RATE:
-        run->pipe.rate = parse_rate(value);
+    case FLAG_SET:
+        keep_setting(line, value, NULL);
         break;
     case FLAG_STATS:
-        run->pipe.stats_path = value;
+        run->logs.stats_path = value;
+        break;
+    case FLAG_STATS_INTERVAL:
+        run->logs.interval_ms = parse_seconds_as_ms("--stats-interval", value);
         break;
     default:
         setup_apply(&run->setup, flag, value);
-        if (flag == FLAG_TIMEOUT) {
-            run->pipe.timeout_ms = parse_seconds_as_ms("--timeout", value);
-            run->pipe.timeout_is_given = true;
-        }
+        if (flag == FLAG_TIMEOUT)
+            run->timeout_ms = parse_seconds_as_ms("--timeout", value);
+        if (flag == FLAG_FORMAT || flag == FLAG_FRAME_SIZE)
+            keep_setting(line, flag == FLAG_FORMAT ? "format" : "frame-size", value);
     }
 }
 
-static const struct end_ops *ops_of(const struct endpoint *endpoint, bool is_source)
+/* Only for it are all plugins loaded. */
+static bool wants_help(int argc, char **argv)
 {
-    if (is_source)
-        return endpoint->source ? &endpoint->source->end : NULL;
-    return endpoint->sink ? &endpoint->sink->end : NULL;
+    for (int i = 1; i < argc; i++)
+        if (strcmp(argv[i], "-h") == 0 || strcmp(argv[i], "--help") == 0)
+            return true;
+    return false;
 }
 
-static _Noreturn void reject_end(const char *text, bool is_source)
+static void read_flags(struct run *run, struct command_line *line, int argc, char **argv)
 {
-    struct draft valid;
-    const char *separator = "";
-    draft_start(&valid);
-    for (const struct endpoint *const *row = endpoints; *row; row++) {
-        if (!ops_of(*row, is_source))
-            continue;
-        fprintf(valid.out, "%s%s%s", separator, (*row)->name, argument_name(*row));
-        separator = ", ";
-    }
-    fail(STATUS_USAGE, "'%.200s' is not a %s; valid: %s", text, is_source ? "source" : "sink",
-         draft_finish(&valid));
-}
-
-static struct end parse_end(const char *text, bool is_source)
-{
-    for (const struct endpoint *const *row = endpoints; *row; row++) {
-        const size_t length = strlen((*row)->name);
-        if (ops_of(*row, is_source) && strncasecmp(text, (*row)->name, length) == 0 &&
-            (text[length] != '\0') == ((*row)->argument != NULL))
-            return (struct end){*row, ops_of(*row, is_source), text + length, NULL, false};
-    }
-    reject_end(text, is_source);
-}
-
-/* Several endpoints may have a flag of one name. */
-static bool is_same_flag(const struct flag_table *table, int a, int b)
-{
-    return strcmp(table->options[a].name, table->options[b].name) == 0;
-}
-
-/* Only the two ends see it, since another endpoint may have other limits. */
-static void give_to_ends(const struct run *run, const struct flag_table *table,
-                         const struct given_flag *given)
-{
-    bool taken = false;
-    for (int i = 0; i < table->count; i++) {
-        const struct endpoint *owner = table->owners[i].endpoint;
-        if (is_same_flag(table, i, given->place) &&
-            (owner == run->source.endpoint || owner == run->sink.endpoint)) {
-            owner->set_flag(table->owners[i].flag, given->value);
-            taken = true;
-        }
-    }
-    const struct endpoint *owner = table->owners[given->place].endpoint;
-    if (!taken && owner)
-        fail(STATUS_USAGE, "--%s needs %s%s as the source or the sink",
-             table->options[given->place].name, owner->name, argument_name(owner));
-}
-
-static void read_flags(struct run *run, struct flag_table *table, int argc, char **argv)
-{
-    char *help = compose_help();
-    table->given = calloc((size_t)argc, sizeof *table->given);
-    if (!table->given)
+    const struct interop_kind *kind = NULL;
+    struct interop_runtime *runtime = NULL;
+    if (wants_help(argc, argv) && interop_runtime_create(&runtime, NULL) != 0)
         fail_no_memory();
-    add_flags(table, own_flags, NULL);
-    for (const struct endpoint *const *row = endpoints; *row; row++)
-        add_flags(table, (*row)->flags, *row);
-    for (int flag; (flag = next_flag(argc, argv, table->options, help)) != FLAG_END;) {
-        if (flag < FLAG_FIRST_ENDPOINT)
-            apply(run, flag, optarg);
+    char *help = compose_help(runtime);
+    interop_runtime_destroy(runtime);
+    for (const struct option *flag = own_flags; flag->name; flag++)
+        add_flag(line, *flag);
+    add_setting_flags(line, interop_common_settings());
+    for (uint32_t i = 0; (kind = interop_kind_at(NULL, i)); i++)
+        add_setting_flags(line, kind->settings);
+    for (int flag; (flag = next_flag(argc, argv, line->flags, help)) != FLAG_END;) {
+        if (flag < FLAG_FIRST_SETTING)
+            apply(run, line, flag, optarg);
         else
-            table->given[table->given_count++] =
-                (struct given_flag){flag - FLAG_FIRST_ENDPOINT, optarg};
+            keep_setting(line, line->flags[flag - FLAG_FIRST_SETTING].name, optarg);
     }
     free(help);
 }
 
+static char **make_list(int argc)
+{
+    char **list = calloc((size_t)argc + 1, sizeof *list);
+    if (!list)
+        fail_no_memory();
+    return list;
+}
+
+static struct operand find_operand(const struct run *run, const char *name, uint32_t role, int argc)
+{
+    struct operand operand = {.name = name, .role = role};
+    struct interop_error error;
+    if (interop_kind_find(run->setup.runtime, name, role, &operand.kind, &error) != 0)
+        fail(STATUS_USAGE, "%s", error.message);
+    operand.settings = make_list(argc);
+    return operand;
+}
+
+static bool has_key(const char *setting, const char *key)
+{
+    const size_t length = strcspn(setting, "=");
+    return strlen(key) == length && strncmp(setting, key, length) == 0;
+}
+
+/* The roles in which a table has this setting. */
+static uint32_t roles_of(const struct interop_setting *table, const char *setting)
+{
+    uint32_t roles = 0;
+    for (; table && table->key; table++)
+        roles |= has_key(setting, table->key) ? table->roles : 0;
+    return roles;
+}
+
+static bool give_to(struct operand *operand, const char *setting)
+{
+    uint32_t roles = roles_of(operand->kind->settings, setting);
+    /* One frame is in hand at a time, so a depth matters only to a kind that has its own. */
+    if (!has_key(setting, "depth"))
+        roles |= roles_of(interop_common_settings(), setting);
+    for (const char *const *key = source_keys; *key; key++)
+        if (operand->role == INTEROP_ROLE_SINK && has_key(setting, *key))
+            return false;
+    if (!(roles & operand->role))
+        return false;
+    operand->settings[operand->setting_count] = strdup(setting);
+    if (!operand->settings[operand->setting_count++])
+        fail_no_memory();
+    return true;
+}
+
+static _Noreturn void reject_setting(const struct run *run, const char *setting)
+{
+    const int length = (int)strcspn(setting, "=");
+    const struct interop_kind *owner = NULL;
+    const struct interop_kind *kind = NULL;
+    for (uint32_t i = 0; (kind = interop_kind_at(run->setup.runtime, i)); i++) {
+        const uint32_t roles = roles_of(kind->settings, setting);
+        if (roles && (kind == run->from.kind || kind == run->to.kind))
+            fail(STATUS_USAGE, "--%.*s is for a %s %s", length, setting, kind->name,
+                 roles == INTEROP_ROLE_SOURCE ? "source" : "sink");
+        owner = roles && (!owner || !owner->argument) ? kind : owner;
+    }
+    if (!owner)
+        fail(STATUS_USAGE, "no source or sink has the setting '%.*s'", length, setting);
+    const uint32_t roles = roles_of(owner->settings, setting);
+    fail(STATUS_USAGE, "--%.*s needs %s%s as the %s", length, setting, owner->name,
+         owner->argument ? owner->argument : "",
+         roles == INTEROP_ROLE_SOURCE ? "source"
+         : roles == INTEROP_ROLE_SINK ? "sink"
+                                      : "source or the sink");
+}
+
+/* Now, since opening the source may wait for a long time. */
+static void check_settings(const struct operand *operand)
+{
+    const struct interop_io_request request = {.struct_size = sizeof request,
+                                               .flags = INTEROP_IO_COMMAND_LINE,
+                                               .settings = (const char *const *)operand->settings};
+    struct interop_error error;
+    if (interop_kind_check(operand->kind, operand->role, &request, &error) != 0)
+        fail(STATUS_USAGE, "%s", error.message);
+}
+
+static void free_list(char **list)
+{
+    for (char **item = list; *item; item++)
+        free(*item);
+    free((void *)list);
+}
+
 void run_parse(struct run *run, int argc, char **argv)
 {
-    struct flag_table table = {0};
-    *run = (struct run){
-        .pipe = {.timeout_ms = INTEROP_DEFAULT_TIMEOUT_MS, .input_fd = -1},
-        .frame_limit = UINT64_MAX,
-    };
+    struct command_line line = {.settings = make_list(argc)};
+    *run = (struct run){0};
     setup_start(&run->setup);
-    read_flags(run, &table, argc, argv);
+    read_flags(run, &line, argc, argv);
     if (argc - optind != 2)
         fail(STATUS_USAGE, "expected a SOURCE and a SINK, but got %d argument%s; --help lists them",
              argc - optind, argc - optind == 1 ? "" : "s");
-    run->source = parse_end(argv[optind], true);
-    run->sink = parse_end(argv[optind + 1], false);
-    for (int i = 0; i < table.given_count; i++)
-        give_to_ends(run, &table, &table.given[i]);
-    free(table.given);
+    if (run->logs.interval_ms && !run->logs.stats_path)
+        fail(STATUS_USAGE, "--stats-interval needs --stats FILE");
+    run->from = find_operand(run, argv[optind], INTEROP_ROLE_SOURCE, argc);
+    run->to = find_operand(run, argv[optind + 1], INTEROP_ROLE_SINK, argc);
+    for (char **setting = line.settings; *setting; setting++) {
+        const bool is_sources = give_to(&run->from, *setting);
+        if (!give_to(&run->to, *setting) && !is_sources)
+            reject_setting(run, *setting);
+    }
+    free_list(line.settings);
+    check_settings(&run->from);
+    check_settings(&run->to);
+}
 
-    run->pipe.runtime = run->setup.runtime;
-    run->pipe.sink_adopts = run->sink.endpoint->sink->adopt != NULL;
-    run->pipe.format = run->setup.format;
-    run->pipe.format_is_fixed = run->setup.format.size != 0;
-    if (!run->pipe.format_is_fixed)
-        interop_format_parse(&run->pipe.format, INTEROP_DEFAULT_FORMAT, NULL);
+void run_release(struct run *run)
+{
+    free_list(run->from.settings);
+    free_list(run->to.settings);
+    setup_release(&run->setup);
 }
