@@ -34,5 +34,6 @@ doc_DATA = $(wildcard $(srcdir)/docs/*.md)
 
 exampledir = $(docdir)/examples
 dist_example_DATA = \
+	share/examples/draw.c share/examples/first-frames.c share/examples/relay.c \
 	share/examples/capture.c share/examples/playout.c share/examples/resident-sum.cu \
 	share/examples/share-torch.py share/examples/stream-cublas.cu share/examples/stream-order.c

@@ -46,6 +46,9 @@ include tests/probe/local.mk
 include tests/bench/local.mk
 include tests/tree/local.mk
 include tests/memory/local.mk
+include tests/video/local.mk
+include tests/frame/local.mk
+include tests/io/local.mk
 include tests/pixels/local.mk
 include tests/verbs/local.mk
 include tests/v4l2/local.mk

@@ -20,6 +20,8 @@ struct share {
 static const struct interop_setting settings[] = {
     {"subscribers", BOTH_ROLES, "N", "as a sink, wait for N subscribers before the first frame",
      NULL, 0, INTEROP_MAX_PEERS},
+    {"depth", BOTH_ROLES, "N", "as a sink, the frames in the pool (default 8)", NULL, 1,
+     INTEROP_PUBLISHER_MAX_DEPTH},
     {"newest-only", BOTH_ROLES, NULL, "as a source, skip frames rather than slow the publisher",
      NULL, 0, 0},
     {"zero-copy", BOTH_ROLES, "POLICY", "preferred (the default), required or disabled",
