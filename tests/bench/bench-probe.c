@@ -89,8 +89,14 @@ static void transfer_bare(void *context)
 static void bench_verdict(const struct memory *memory, enum interop_rung rung,
                           enum interop_direction direction)
 {
-    const struct route_request request = {GPU, memory, direction, rung, 1, {.size = whole.length},
-                                          {0}};
+    const struct route_request request = {
+        .device = GPU,
+        .memory = memory,
+        .direction = direction,
+        .rung = rung,
+        .depth = 1,
+        .format = {.size = whole.length},
+    };
     struct interop_verdict failure;
     struct interop_error *error = &failure.error;
     struct route route;
