@@ -91,10 +91,7 @@ class Vivid(lab.TestCase):
                 pass
             probe.terminate()
         self.assertLess(probe.returncode, 0)
-        deadline = time.monotonic() + 30
-        while settings(0) != before and time.monotonic() < deadline:
-            time.sleep(0.2)
-        self.assertEqual(settings(0), before)
+        self.wait_for(lambda: settings(0) == before)
 
     def test_collect_holds_the_probes_and_the_checks(self):
         done = programs.probe("collect", *programs.only_plugins("v4l2"), SMALL, INPUT)
