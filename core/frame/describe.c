@@ -113,7 +113,7 @@ const char *interop_frame_to_json(const struct interop_frame *frame,
              "{\"sequence\": %" PRIu64 ", \"timestamp_ns\": %" PRIu64
              ", \"presentation_ns\": %s, \"width\": %s, \"height\": %s, \"evidence\": %s, "
              "\"crc\": %s, \"timecode\": %s, \"audio_samples\": %u, \"ancillary_packets\": %u, "
-             "\"blank\": %s, \"frozen\": %s}",
+             "\"blank\": %s, \"frozen\": %s, \"size\": %" PRIu64 "}",
              frame->sequence, frame->timestamp_ns,
              number_or_null(frame->presentation_ns != INTEROP_NO_TIME, frame->presentation_ns,
                             values[0]),
@@ -124,6 +124,6 @@ const char *interop_frame_to_json(const struct interop_frame *frame,
              name_or_null(interop_timecode_text(&frame->timecode, timecode), values[5]),
              audio ? audio->samples : 0, count_ancillary(frame),
              frame->flags & INTEROP_FRAME_BLANK ? "true" : "false",
-             frame->flags & INTEROP_FRAME_FROZEN ? "true" : "false");
+             frame->flags & INTEROP_FRAME_FROZEN ? "true" : "false", video->size);
     return text;
 }

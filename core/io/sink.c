@@ -36,6 +36,7 @@ static int follow_source(struct io *io, struct interop_source *source, struct in
     struct interop_video video;
     io_get_video(&source->io, &video);
     end->upstream = &source->io.end;
+    end->size_varies = end->upstream->size_varies;
     if (!end->memory_id) {
         const char *id = interop_memory_id(source->io.memory);
         end->memory_id = arena_text(&end->settings.arena, id);

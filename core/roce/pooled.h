@@ -27,7 +27,7 @@ int pooled_read(struct interop_roce_receiver *receiver, struct frame **frame,
 
 /* Under link_mutex: the transport's take_buffer(), and the return of a buffer with no good frame.
  */
-void *pooled_take_buffer(void *receiver, uint32_t page);
+void *pooled_take_buffer(void *context, uint32_t index);
 void pooled_drop_buffer(struct page *page);
 
 #endif

@@ -6,10 +6,12 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "base/sized.h"
+#include "memory/checksum.h"
 #include "plugin/tables.h"
 #include "roce/judge.h"
 
 #include <endian.h>
+#include <interop/plugin_resident_turn.h>
 #include <stdlib.h>
 
 #define DEFAULT_STALL_TIMEOUT_MS 5000U
@@ -138,11 +140,16 @@ static int prepare_memory(struct interop_roce_resident *resident, struct interop
 {
     const struct interop_roce_receiver *receiver = resident->receiver;
     const struct interop_resident_slot empty = {0};
+    const struct interop_span word = {.length = sizeof(uint64_t), .count = 1};
+    uint32_t crc = 0;
     resident_spoil_old_loans(resident->receiver);
     int status = interop_memory_allocate(receiver->memory, sizeof empty, &resident->slot, error);
     if (status == 0)
         status =
             interop_memory_write(receiver->memory, resident->slot, &empty, sizeof empty, error);
+    /* Its first use may load a kernel, which would wait for the loop to end. */
+    if (status == 0 && resident_rechecks(&resident->relay.plan))
+        status = memory_crc32(&receiver->memory->memory, resident->slot, &word, 1, &crc, error);
     return status ? status : ring_arm(&receiver->ring, &resident->relay.plan, error);
 }
 

@@ -14,6 +14,7 @@
 
 #define PATIENCE_MS 20000U
 #define FORMAT "format=96x54p50:uyvy"
+#define HELD 8U
 
 static struct interop_error error;
 static struct interop_runtime *runtime;
@@ -137,10 +138,10 @@ START_TEST(timing_video_and_evidence_survive_the_hop)
 /* The sender goes round a ring of two pages four times. */
 START_TEST(held_frames_are_never_overwritten_and_outlive_the_source)
 {
-    const struct interop_frame *frames[8];
+    const struct interop_frame *frames[HELD];
     open_source(set_ups[_i][0], NULL);
     connect_sink();
-    for (uint64_t number = 0; number < COUNT_OF(frames); number++) {
+    for (uint64_t number = 0; number < HELD; number++) {
         send_frame(make_frame(number));
         frames[number] = receive(number);
         ck_assert(!(frames[number]->flags & INTEROP_FRAME_VOLATILE));
@@ -150,7 +151,7 @@ START_TEST(held_frames_are_never_overwritten_and_outlive_the_source)
     ck_assert_uint_eq(source_stats().copies, 0);
     interop_source_close(source);
     source = NULL;
-    for (uint64_t number = 0; number < COUNT_OF(frames); number++) {
+    for (uint64_t number = 0; number < HELD; number++) {
         assert_holds(frames[number], number);
         interop_frame_release(frames[number]);
     }

@@ -8,6 +8,7 @@ import struct
 import subprocess
 import time
 import unittest
+import zlib
 
 import programs
 import roce
@@ -16,23 +17,46 @@ SIZE = 10001
 FLAGS = [f"--frame-size={SIZE}"]
 
 
-def sensor_packets(endpoint, frames, psn=0, payload=1408, first_number=0):
-    def packet(opcode, address, data, immediate=b""):
-        pad = -len(data) % 4
-        bth = struct.pack(">BBHII", opcode, 0x40 | pad << 4, 0xFFFF, endpoint["qpn"], psn)
-        reth = struct.pack(">QII", address, endpoint["rkey"], len(data))
-        return bth + reth + immediate + data + bytes(pad + 4)
+def wire_packet(endpoint, psn, address, data, immediate=b""):
+    pad = -len(data) % 4
+    opcode = 0x2B if immediate else 0x2A
+    bth = struct.pack(">BBHII", opcode, 0x40 | pad << 4, 0xFFFF, endpoint["qpn"], psn)
+    reth = struct.pack(">QII", address, endpoint["rkey"], len(data))
+    return bth + reth + immediate + data + bytes(pad + 4)
 
+
+def sensor_packets(endpoint, frames, psn=0, payload=1408, first_number=0):
     for number, frame in enumerate(frames, first_number):
         page = (number - first_number) % endpoint["pages"]
         start = endpoint["base"] + page * endpoint["stride"]
         for offset in range(0, len(frame), payload):
-            yield packet(0x2A, start + offset, frame[offset : offset + payload])
+            yield wire_packet(endpoint, psn, start + offset, frame[offset : offset + payload])
             psn = (psn + 1) % 2**24
         metadata = struct.pack(">IIIQIQHHQI", 0, psn, 0, 0, 0, len(frame), 0, number, 0, 0)
         immediate = struct.pack(">I", (psn << 12 | page) % 2**32)
-        yield packet(0x2B, start + endpoint["stride"] - 128, metadata.ljust(128, b"\0"), immediate)
+        address = start + endpoint["stride"] - 128
+        yield wire_packet(endpoint, psn, address, metadata.ljust(128, b"\0"), immediate)
         psn = (psn + 1) % 2**24
+
+
+def emulator_packets(endpoint, frames, size, change=lambda frame: frame):
+    """From page 1, with a CRC, and with the last data and the metadata in one packet if they fit."""
+    psn = 0
+    end = endpoint["stride"] - 128
+    for number, frame in enumerate(frames):
+        page = (number + 1) % endpoint["pages"]
+        start = page * endpoint["stride"]
+        sent = change(frame)
+        writes = [(at, sent[at : at + 1408]) for at in range(0, len(sent), 1408)]
+        at, data = writes.pop() if end - writes[-1][0] <= 1408 - 128 else (end, b"")
+        for offset, payload in writes:
+            yield wire_packet(endpoint, psn, start + offset, payload)
+            psn += 1
+        crc = zlib.crc32(frame) ^ 0xFFFFFFFF
+        fields = (len(frame) < size, psn, crc, 0, 0, len(frame), 0, number, 0, 0)
+        data = data.ljust(end - at, b"\0") + struct.pack(">IIIQIQHHQI", *fields).ljust(128, b"\0")
+        yield wire_packet(endpoint, psn, start + at, data, struct.pack(">I", psn << 12 | page))
+        psn += 1
 
 
 def transmit(endpoint, packets):
@@ -108,6 +132,49 @@ class Receiving(programs.TestCase):
             for name in ("incomplete", "duplicates", "gaps"):
                 self.assertGreater(counts[name], 0, name)
             self.assertIn("frames were incomplete", receiver.messages)
+
+    def from_emulator(self, frames, size, *flags, count=None, **damage):
+        """Returns the stats, what the sink got, and the messages."""
+        output = self.scratch() / "frames"
+        flags = [*flags, "--pages=8", f"--frames={count or len(frames)}"]
+        receiver = roce.Receiver(self, *flags, sink=f"file:{output}")
+        transmit(receiver.endpoint, emulator_packets(receiver.endpoint, frames, size, **damage))
+        return receiver.finish(), output.read_bytes(), receiver.messages
+
+    def test_the_emulators_frames_arrive_with_their_crc_checked(self):
+        frames = [random.Random(seed).randbytes(SIZE) for seed in range(3)]
+        for flags in ([], ["--simulate=honest", "--memory=sim:gpu", "--resident"]):
+            stats, data, _ = self.from_emulator(frames, SIZE, *FLAGS, "--check=full", *flags)
+            self.assertEqual(data, b"".join(frames))
+            self.assertEqual((stats["dropped"], stats["evidence"]["checksum"]), (0, 3))
+
+    def test_a_changed_byte_is_never_handed_over(self):
+        frames = [bytes([seed]) * SIZE for seed in range(3)]
+        gpu = ["--simulate=honest", "--memory=sim:gpu"]
+        for flags in ([], gpu, [*gpu, "--resident"]):
+            stats, data, messages = self.from_emulator(
+                frames, SIZE, *FLAGS, *flags, count=2, change=lambda f: f.replace(b"\1", b"?", 1)
+            )
+            self.assertEqual(data, frames[0] + frames[2])
+            self.assertEqual(stats["source"]["crc_errors"], 1)
+            self.assertIn("the CRC did not match", messages)
+
+    def test_a_picture_at_an_offset_in_frames_that_may_end_early(self):
+        size = 176 + SIZE + 63
+        frames = [random.Random(1).randbytes(length) for length in (size, 3000, size - 8, size)]
+        around = ["--picture-offset=176", "--trailing-bytes=63"]
+        for flags in ([], ["--simulate=honest", "--memory=sim:gpu"]):
+            _, data, _ = self.from_emulator(frames, size, *FLAGS, *around, "--short-frames", *flags)
+            self.assertEqual(data, b"".join(frame[176 : 176 + SIZE] for frame in frames))
+        _, data, messages = self.from_emulator(frames, size, *FLAGS, *around, count=2)
+        self.assertEqual(data, 2 * frames[0][176 : 176 + SIZE])
+        self.assertIn("ended the frame early", messages)
+
+    def test_a_full_check_refuses_a_sender_with_no_crc(self):
+        receiver = roce.Receiver(self, *FLAGS, "--check=full", "--frames=1", "--pages=8")
+        roce.send(receiver.endpoint_file, *FLAGS, "--frames=2", "--no-crc")
+        self.assertIn("gives no CRC", next(x for x in receiver.process.stderr if "incomplete" in x))
+        self.assertEqual(receiver.finish_with(*FLAGS)["source"]["incomplete"], 2)
 
     def test_a_sensor_that_counts_from_1_has_lost_nothing(self):
         receiver = roce.Receiver(self, *FLAGS, "--frames=1", sink="null")

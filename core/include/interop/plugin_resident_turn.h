@@ -494,7 +494,8 @@ JUDGE_RULE enum resident_outcome resident_turn(struct resident_loop *loop)
 /* For an epilogue: takes the frame back at once, and returns its enum interop_resident_verdict. */
 JUDGE_RULE uint32_t resident_take_back(struct resident_loop *loop)
 {
-    if (!loop->state.is_holding || resident_was_refused(&loop->state))
+    if (!loop->state.is_holding || resident_wants_crc(&loop->state) ||
+        resident_was_refused(&loop->state))
         return INTEROP_RESIDENT_PENDING;
     resident_drain(loop, 0);
     resident_settle(loop, true);

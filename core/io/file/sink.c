@@ -52,7 +52,8 @@ static int set_video(struct end *end, const struct interop_video *video, const s
 {
     const struct file *file = end->state;
     (void)next;
-    if (!interop_video_same_picture(video, &end->video) && (file->frames || end->video_is_fixed))
+    if (!interop_video_same_picture(video, &end->video) && !end->size_varies &&
+        (file->frames || end->video_is_fixed))
         return end_refuse_video(end, video, "raw frames cannot say so", error);
     end->video = video_unpadded(video);
     return 0;

@@ -37,6 +37,8 @@ static const struct interop_setting settings[] = {
     {"trailing-bytes", SOURCE, "BYTES", "and after it", NULL, 0, INTEROP_MAX_FRAME_SIZE},
     {"short-frames", SOURCE, NULL, "take frames that end early, as plain bytes of their length",
      NULL, 0, 0},
+    {"depth", SOURCE, "N", "the frames that can be held at once (default 8)",
+     NULL, 1, INTEROP_POOL_MAX_DEPTH},
     {"first-psn", BOTH, "N", "where the sink starts to count (default 0)",
      NULL, 0, INTEROP_ROCE_PSN_MASK},
     {"no-crc", SINK, NULL, "send no CRC, as some sensors do", NULL, 0, 0},

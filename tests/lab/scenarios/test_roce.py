@@ -76,6 +76,13 @@ class PlainHost(Link):
                 lambda *flags, source, gso=option: self.send_with_udp(*flags, gso, source=source),
             )
 
+    def test_a_boards_packets_arrive_over_a_link_of_1500_bytes(self):
+        lab.shell("ip link set near mtu 1500; ip -n far link set far mtu 1500")
+        self.assert_exact(
+            self.receive_with_verbs,
+            lambda *flags, source: self.send_with_udp(*flags, "--packet-size=1408", source=source),
+        )
+
     def test_a_wrong_key_is_diagnosed(self):
         receiver = self.receive_with_verbs()
         wrong = self.scratch() / "endpoint"
@@ -124,11 +131,13 @@ class TwoNics(Link):
         self.assertRegex(receiver.messages, "falls back to pinned-host: rdma-dmabuf: unsupported")
 
     def assert_netem_yields_no_corrupt_frame(self, *flags):
-        for trouble in ("loss 2%", "loss 1% duplicate 5% delay 1ms reorder 5%"):
+        rough = "loss 1% duplicate 5% delay 1ms reorder 5%"
+        for trouble, sender in (("loss 2%", ["--no-crc"]), (rough, ["--no-crc"]), (rough, [])):
             lab.shell(f"tc qdisc replace dev far root netem {trouble}")
             receiver = self.receive("--frames=40", "--pages=3", *flags)
-            stats = self.receive_from_endless_sender(receiver)
+            stats = self.receive_from_endless_sender(receiver, *sender)
             self.assertEqual((stats["frames"], stats["corrupt"]), (40, 0))
+            self.assertEqual(stats["source"]["crc_errors"] > 0, not sender)
             self.assertGreater(stats["source"]["incomplete"], 0)
 
     def test_netem_never_yields_a_corrupt_frame(self):
