@@ -37,3 +37,31 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "{{ $labels.device }} has not been free for a probe in a week"
+  - name: interop-feeds
+    rules:
+      - alert: InteropFeedDown
+        # The last stats of a feed that has ended stay in its file.
+        expr: time() - interop_feed_timestamp_seconds > 60
+        labels: {severity: critical}
+        annotations:
+          summary: "The feed from {{ $labels.source }} to {{ $labels.sink }} is not running"
+      - alert: InteropFeedStalled
+        expr: |
+          increase(interop_feed_frames_total[2m]) == 0
+          and time() - interop_feed_timestamp_seconds <= 60
+        labels: {severity: critical}
+        annotations:
+          summary: "No frame goes from {{ $labels.source }} to {{ $labels.sink }}"
+      - alert: InteropFeedLosingFrames
+        expr: increase(interop_feed_dropped_total[5m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Frames keep being lost between {{ $labels.source }} and {{ $labels.sink }}"
+      - alert: InteropFeedWentBad
+        expr: |
+          increase(interop_feed_demotions_total[15m]) > 0
+          or increase(interop_feed_suspect_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A rung failed its check between {{ $labels.source }} and {{ $labels.sink }}"

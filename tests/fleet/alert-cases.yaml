@@ -44,3 +44,22 @@ tests:
           - {labels: '{alertname="InteropProbeStale",device="dead"}', value: 1}
           - {labels: '{alertname="InteropProbeStale",device="ahead"}', value: 1}
           - {labels: '{alertname="InteropVerdictOld",device="busy"}', value: 1}
+  - interval: 1m
+    input_series:
+      - {series: 'interop_feed_timestamp_seconds{sink="ended"}', values: 0x40}
+      - {series: 'interop_feed_frames_total{sink="ended"}', values: 9x40}
+      - {series: 'interop_feed_timestamp_seconds{sink="stalled"}', values: 0+60x40}
+      - {series: 'interop_feed_frames_total{sink="stalled"}', values: 9x40}
+      - {series: 'interop_feed_timestamp_seconds{sink="well"}', values: 0+60x40}
+      - {series: 'interop_feed_frames_total{sink="well"}', values: 0+3600x40}
+      - {series: 'interop_feed_dropped_total{sink="well"}', values: 0x27 1x12}
+      - {series: 'interop_feed_dropped_total{sink="lossy"}', values: 0+1x40}
+      - {series: 'interop_feed_demotions_total{sink="demoted"}', values: 0x25 1x14}
+    promql_expr_test:
+      - expr: count by (alertname, sink) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="InteropFeedDown",sink="ended"}', value: 1}
+          - {labels: '{alertname="InteropFeedStalled",sink="stalled"}', value: 1}
+          - {labels: '{alertname="InteropFeedLosingFrames",sink="lossy"}', value: 1}
+          - {labels: '{alertname="InteropFeedWentBad",sink="demoted"}', value: 1}
