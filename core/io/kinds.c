@@ -29,17 +29,24 @@
 
 #define DECLARE(name) extern const struct io_kind name;
 #define POINT_TO(name) &(name),
+#define NUMBER(name) name##_number,
 
 KINDS(DECLARE)
+
+enum {
+    KINDS(NUMBER) BUILT_IN_COUNT
+};
 
 static const struct io_kind *const built_in[] = {KINDS(POINT_TO)};
 
 static const struct io_kind *kind_at(struct interop_runtime *runtime, uint32_t index)
 {
-    if (index < COUNT_OF(built_in) || !runtime)
-        return TABLE_ENTRY(built_in, index);
+    if (index < BUILT_IN_COUNT)
+        return built_in[index];
+    if (!runtime)
+        return NULL;
     const struct plugin_kinds *added = plugin_kinds_of(runtime);
-    const size_t place = index - COUNT_OF(built_in);
+    const size_t place = index - BUILT_IN_COUNT;
     return place < added->count ? &added->kinds[place]->kind : NULL;
 }
 

@@ -69,7 +69,9 @@ class Timer(programs.TestCase):
         # It also wants the program to be there.
         units.append(self.directory / "interop-feed@cam.service")
         feed = (fleet.DEPLOY / "interop-feed@.service").read_text()
-        units[-1].write_text(feed.replace("/usr/bin/interop-pipe", programs.program("interop-pipe")))
+        units[-1].write_text(
+            feed.replace("/usr/bin/interop-pipe", programs.program("interop-pipe"))
+        )
         status, output = fleet.run_tool("systemd-analyze", "verify", "--man=no", *units)
         self.assertEqual(status, 0, output)
         # A directive that it does not know is only a warning.

@@ -77,7 +77,10 @@ class Ends(programs.TestCase):
 
     def test_no_log_goes_among_the_frames(self):
         file = self.scratch() / "frames"
-        for flags in (["--frame-log=-", "pattern", "-"], [f"--frame-log={file}", "pattern", f"file:{file}"]):
+        for flags in (
+            ["--frame-log=-", "pattern", "-"],
+            [f"--frame-log={file}", "pattern", f"file:{file}"],
+        ):
             done = pipe("--frames=1", *flags)
             self.assertEqual(done.returncode, 2)
             self.assertIn("the frames and --frame-log", done.stderr)
@@ -91,7 +94,9 @@ class Stats(programs.TestCase):
         self.assertEqual(stats["video"], {**video, "scan": "tff", "colorimetry": "bt709"})
         self.assertEqual((stats["frames"], stats["copies"], stats["promotions"]), (2, 0, 0))
         self.assertLessEqual(stats["latency_p50_ns"], stats["latency_p99_ns"])
-        stats = json.loads(pipe("--frame-size=8", "--frames=1", "--stats=-", "pattern", "null").stdout)
+        stats = json.loads(
+            pipe("--frame-size=8", "--frames=1", "--stats=-", "pattern", "null").stdout
+        )
         self.assertEqual(set(stats["video"].values()), {None})
 
     def test_a_running_feed_rewrites_them_for_prometheus(self):
@@ -107,7 +112,9 @@ class Stats(programs.TestCase):
             while len(seen) < 3 and time.monotonic() < deadline and process.poll() is None:
                 time.sleep(0.01)
                 text = stats.read_text() if stats.exists() else ""
-                seen |= {line for line in text.split("\n") if line.startswith("interop_feed_frames")}
+                seen |= {
+                    line for line in text.split("\n") if line.startswith("interop_feed_frames")
+                }
             process.terminate()
         self.assertEqual((len(seen), process.returncode), (3, 0))
         subprocess.run(["promtool", "check", "metrics"], input=text, text=True, check=True)

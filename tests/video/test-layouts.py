@@ -7,9 +7,9 @@ import unittest
 
 import programs
 
-YUV = "uyvy422 yuyv422 nv12 p010le yuv420p yuv422p yuv422p10le".split()
-RGB = "rgb24 bgr24 rgba bgra".split()
-BAYER = "bayer_rggb8 bayer_bggr8 bayer_grbg16le bayer_gbrg16le".split()
+YUV = ["uyvy422", "yuyv422", "nv12", "p010le", "yuv420p", "yuv422p", "yuv422p10le"]
+RGB = ["rgb24", "bgr24", "rgba", "bgra"]
+BAYER = ["bayer_rggb8", "bayer_bggr8", "bayer_grbg16le", "bayer_gbrg16le"]
 BARS = ["111", "110", "011", "010", "101", "100", "001", "000"]
 LEVEL = 191
 
