@@ -54,6 +54,7 @@ include tests/verbs/local.mk
 include tests/v4l2/local.mk
 include tests/lab/local.mk
 include tests/channel/local.mk
+include tests/ffmpeg/local.mk
 include tests/fleet/local.mk
 include tests/topology/local.mk
 include tests/fuzz/local.mk

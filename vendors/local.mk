@@ -3,3 +3,4 @@ include vendors/cuda/local.mk
 include vendors/verbs/local.mk
 include vendors/v4l2/local.mk
 include vendors/udp/local.mk
+include vendors/ffmpeg/local.mk
