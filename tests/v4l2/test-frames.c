@@ -2,7 +2,8 @@
 /* Layouts and driver replies that vivid never produces. */
 #include "base/macros.h"
 #include "support/unit.h"
-#include "v4l2/queue.h"
+#include "v4l2/flow.h"
+#include "v4l2/video.h"
 
 #include <errno.h>
 
@@ -54,6 +55,44 @@ START_TEST(the_payload_is_what_the_device_writes)
     ck_assert_uint_eq(layout.frame.row_bytes, layouts[_i].row_bytes);
     ck_assert_uint_eq(layout.frame.stride, layouts[_i].stride);
     ck_assert_uint_eq(layout.frame.size, layouts[_i].size + layouts[_i].second_size);
+}
+END_TEST
+
+START_TEST(three_planes_are_named_only_if_they_are_unpadded)
+{
+    struct layout layout;
+    struct v4l2_format format = format_of(V4L2_PIX_FMT_YUV420, 16, 96, 0);
+    ck_assert(layout_init(&layout, &format, 16));
+    ck_assert_uint_eq(layout.frame.pixel_format, INTEROP_PIXEL_YUV420P);
+    ck_assert_uint_eq(layout.frame.rows, 0);
+    ck_assert_uint_eq(layout.plane_payload[0], 96);
+    format = format_of(V4L2_PIX_FMT_YUV420, 32, 192, 0);
+    ck_assert(layout_init(&layout, &format, 16));
+    ck_assert_uint_eq(layout.frame.pixel_format, INTEROP_PIXEL_NONE);
+}
+END_TEST
+
+START_TEST(a_measured_period_gives_the_standard_rate)
+{
+    static const uint32_t rates[][3] = {
+        {16666667, 60, 1},       {16668000, 60, 1}, {16683333, 60000, 1001},
+        {16682000, 60000, 1001}, {40000000, 25, 1}, {41708333, 24000, 1001},
+        {16700000, 59880, 1000},
+    };
+    for (size_t i = 0; i < COUNT_OF(rates); i++) {
+        ck_assert_uint_eq(rate_of_period(rates[i][0]).numerator, rates[i][1]);
+        ck_assert_uint_eq(rate_of_period(rates[i][0]).denominator, rates[i][2]);
+    }
+}
+END_TEST
+
+START_TEST(the_counter_outlasts_a_sequence_that_wraps_stands_still_or_goes_back)
+{
+    static const uint32_t steps[][2] = {
+        {UINT32_MAX - 1, 0}, {UINT32_MAX, 1}, {2, 4}, {2, 5}, {0, 6}, {10, 16}};
+    struct frame_count count = {0};
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        ck_assert_uint_eq(frame_count_add(&count, steps[i][0]), steps[i][1]);
 }
 END_TEST
 
@@ -130,6 +169,9 @@ Suite *test_suite(void)
     Suite *suite = suite_create("v4l2 frames");
     TCase *tests = test_case(suite, "frames");
     tcase_add_loop_test(tests, the_payload_is_what_the_device_writes, 0, COUNT_OF(layouts));
+    tcase_add_test(tests, three_planes_are_named_only_if_they_are_unpadded);
+    tcase_add_test(tests, a_measured_period_gives_the_standard_rate);
+    tcase_add_test(tests, the_counter_outlasts_a_sequence_that_wraps_stands_still_or_goes_back);
     tcase_add_loop_test(tests, rows_cross_between_strides_and_planes, 0, 3);
     tcase_add_loop_test(tests, a_damaged_or_short_frame_is_a_fault, 0, COUNT_OF(replies));
     return suite;

@@ -13,5 +13,6 @@ vendors_v4l2_v4l2_la_SOURCES = \
 	vendors/v4l2/queue.c vendors/v4l2/queue.h \
 	vendors/v4l2/registrar.c vendors/v4l2/registrar.h \
 	vendors/v4l2/timings.c vendors/v4l2/timings.h \
-	vendors/v4l2/transfer.c vendors/v4l2/transfer.h
+	vendors/v4l2/transfer.c vendors/v4l2/transfer.h \
+	vendors/v4l2/video.c vendors/v4l2/video.h
 vendors_v4l2_v4l2_la_LDFLAGS = $(PLUGIN_LINK_FLAGS)

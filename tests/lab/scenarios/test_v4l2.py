@@ -267,3 +267,12 @@ class Vivid(lab.TestCase):
     def test_the_hooks_of_channels(self):
         self.addCleanup(self.reset_after_disconnect)
         self.run_built("tests/v4l2/vivid-hooks")
+
+    def test_modes_counters_and_changes_of_signal(self):
+        self.addCleanup(self.reset_after_disconnect)
+        self.run_built("tests/v4l2/vivid-signal")
+
+    def test_planar_and_bayer_frames_cross_the_cable(self):
+        for pixels in "yuv420p", "bayer_grbg8":
+            report = survey(f"--format=640x480:{pixels}", CABLE, INPUT)
+            self.expect(report, "video0", "delivered", evidence="exact", format=report["format"])
