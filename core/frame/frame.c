@@ -17,6 +17,12 @@ void frame_destroy(struct frame *frame)
     side_data_close(&frame->side_data);
 }
 
+void frame_lock_for(const struct frame *frame, const struct memory *other)
+{
+    if (frame->pool && frame->base.host && !memory_is_host(other))
+        frame_pool_lock_for(frame->pool, other);
+}
+
 void frame_place_at(struct frame *frame, uint64_t address)
 {
     frame->pool = NULL;

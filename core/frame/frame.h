@@ -48,6 +48,10 @@ static inline const struct memory *frame_memory(const struct frame *frame)
 void frame_init(struct frame *frame, const struct frame_ops *ops, struct interop_memory *memory);
 void frame_destroy(struct frame *frame);
 
+/* Page-locks the pool of a frame in host memory, for copies to or from `other`. It is only speed.
+ */
+void frame_lock_for(const struct frame *frame, const struct memory *other);
+
 /* These are for a frame that is not lent, or whose one reference the caller has. */
 
 /* Points it at a buffer of a pool. It takes no reference. */

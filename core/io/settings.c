@@ -26,6 +26,8 @@ static const struct interop_setting common[] = {
     {"rate", INTEROP_ROLE_SOURCE, "FPS", "pace the frames: 50, 59.94 or 60000/1001", NULL, 0, 0},
     {"check", BOTH_ROLES, "LEVEL", "how much of the content: off, sample (default) or full",
      (const char *const[]){"off", "sample", "full", NULL}, 0, 0},
+    {"check-picture", INTEROP_ROLE_SOURCE, NULL, "flag the frames that are blank or frozen", NULL,
+     0, 0},
     {0},
 };
 

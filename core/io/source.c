@@ -67,6 +67,7 @@ static int open_source(struct interop_source *source, struct interop_error *erro
         return status;
     end->video_is_fixed = end->video_is_fixed || end->kind->source->read;
     end->is_live = end->is_live || end->pace.numerator;
+    source->checks_picture = setting_is_on(&end->settings, "check-picture");
     source->given = end->video;
     end->video = describe(&source->io, &source->given);
     return 0;
@@ -226,7 +227,7 @@ static int read_own(struct interop_source *source, struct interop_error *error)
 static int await_writer(struct interop_source *source, struct interop_error *error)
 {
     struct end *end = &source->io.end;
-    if (end->flags & INTEROP_IO_QUEUED)
+    if ((end->flags & INTEROP_IO_QUEUED) && !source->checks_picture)
         return 0;
     const int status = interop_frame_wait(&source->coming->base, INTEROP_NO_STREAM, 0, error);
     if (status != -ETIMEDOUT)
@@ -234,6 +235,16 @@ static int await_writer(struct interop_source *source, struct interop_error *err
     return end_wait(end, (struct wait){.what = "a frame that a stream is still writing",
                                        .is_polled = true,
                                        .limit_ms = end_peer_limit_ms(end)});
+}
+
+/* Nothing that it finds, and no failure of its own, keeps the frame back. */
+static void check_picture(struct interop_source *source)
+{
+    struct end *end = &source->io.end;
+    struct interop_error error;
+    if (picture_check(&source->pictures, &source->coming->base, &error) != 0)
+        runtime_log(end->runtime, INTEROP_LOG_WARNING, "%s: a picture was not checked: %s",
+                    end->name, error.message);
 }
 
 static const struct interop_frame *hand_over(struct interop_source *source)
@@ -263,6 +274,8 @@ static int read_step(struct io *io, void *context, struct interop_error *error)
     source->is_complete = source->is_complete || status == 0;
     if (status == 0)
         status = await_writer(source, error);
+    if (status == 0 && source->checks_picture)
+        check_picture(source);
     if (status == 0)
         reading->frame = hand_over(source);
     else if (status != -EAGAIN)

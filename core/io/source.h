@@ -3,6 +3,7 @@
 #ifndef CORE_IO_SOURCE_H
 #define CORE_IO_SOURCE_H
 
+#include "frame/picture.h"
 #include "io/end.h"
 
 /* The io's mutex guards it all. */
@@ -16,6 +17,8 @@ struct interop_source {
     uint64_t next_sequence;
     uint64_t paced_from_ns;
     uint64_t paced_frames;
+    bool checks_picture;
+    struct picture_history pictures;
 };
 
 /* A source that was told no format takes the one that its sink has chosen. */

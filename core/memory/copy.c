@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A blocking copy between any two memories. */
-#include "base/clock.h"
+#include "base/backoff.h"
 #include "base/error.h"
 #include "base/macros.h"
 #include "memory/handle.h"
@@ -8,26 +8,37 @@
 #include <stdlib.h>
 
 #define CHUNK_BYTES (UINT64_C(4) << 20)
-#define NAP_NS 10000
+
+int memory_finish_stream(const struct memory *memory, void *stream, struct interop_error *error)
+{
+    const uint32_t timeout_ms = memory->runtime->timeout_ms;
+    if (!memory->queue)
+        return 0;
+    const struct backoff backoff = backoff_start(timeout_ms);
+    int status = 0;
+    while ((status = memory->queue->stream_query(memory->handle, stream, NULL)) == -EAGAIN)
+        if (!backoff_pause(&backoff))
+            return error_set(error, -ETIMEDOUT, "%s has not finished its work after %u ms",
+                             memory->id, timeout_ms);
+    /* Only a failure is worth a message, and it is still there when asked again. */
+    return status ? error_negative(
+                        CALL_HOOK(error, memory->queue, stream_query, memory->handle, stream))
+                  : 0;
+}
 
 static int copy_within(const struct memory *memory, uint64_t to, uint64_t from, uint64_t length,
                        struct interop_error *error)
 {
-    const uint64_t deadline = clock_deadline(memory->runtime->timeout_ms);
     void *stream = NULL;
     int status = CALL_HOOK(error, memory->queue, stream_create, memory->handle, &stream);
     if (status != 0)
         return status;
     status = CALL_HOOK(error, memory->queue, copy, memory->handle, stream, INTEROP_COPY_WITHIN, to,
                        from, length);
-    while (status == 0 && clock_now_ns() < deadline &&
-           CALL_HOOK(NULL, memory->queue, stream_query, memory->handle, stream) == -EAGAIN)
-        clock_sleep_ns(NAP_NS);
     if (status == 0)
-        status = CALL_HOOK(error, memory->queue, stream_query, memory->handle, stream);
+        status = memory_finish_stream(memory, stream, error);
     memory->queue->stream_destroy(memory->handle, stream);
-    return status == -EAGAIN ? error_set(error, -ETIMEDOUT, "%s does not finish a copy", memory->id)
-                             : status;
+    return status;
 }
 
 static int copy_through_host(const struct memory *to_memory, uint64_t to,

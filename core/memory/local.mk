@@ -1,5 +1,6 @@
 pkginclude_HEADERS += core/include/interop/memory.h
 libcore_la_SOURCES += \
+	core/memory/array.c core/memory/array.h \
 	core/memory/checksum.c core/memory/checksum.h \
 	core/memory/copy.c \
 	core/memory/handle.c core/memory/handle.h \

@@ -49,6 +49,10 @@ int memory_lock_host(const struct memory *memory, void *host, uint64_t length,
                      struct interop_error *error);
 void memory_unlock_host(const struct memory *memory, void *host);
 
+/* Waits for a native stream's work, for the runtime's timeout at most. With no queue it has none.
+ */
+int memory_finish_stream(const struct memory *memory, void *stream, struct interop_error *error);
+
 /* Between any two memories, through their read() and write(). `length` is not 0. */
 int memory_copy_on_cpu(const struct memory *to_memory, uint64_t to,
                        const struct memory *from_memory, uint64_t from, uint64_t length,

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "stream/gpu.h"
 
+#include "memory/checksum.h"
 #include "stream/spin.h"
 #include "stream/work.h"
 
@@ -12,8 +13,12 @@
 #define CLOCK_READINGS 5
 
 struct gpu_result {
-    struct interop_comparison found;
-    _Atomic(struct interop_comparison *) destination; /* NULL while it is free */
+    union {
+        struct interop_comparison comparison;
+        struct interop_checksum checksum;
+    } found;
+    size_t size;
+    _Atomic(void *) destination; /* NULL while it is free */
 };
 
 static int lock_results(struct gpu *gpu, struct interop_error *error)
@@ -161,32 +166,54 @@ int gpu_event_time(struct gpu *gpu, void *event, uint64_t *time_ns, struct inter
 static void deliver(void *context)
 {
     struct gpu_result *result = context;
-    *atomic_load(&result->destination) = result->found;
+    memcpy(atomic_load(&result->destination), &result->found, result->size);
     atomic_store(&result->destination, NULL);
 }
 
-static struct gpu_result *claim_result(struct gpu *gpu, struct interop_comparison *destination)
+static struct gpu_result *claim_result(struct gpu *gpu, void *destination, size_t size)
 {
     for (unsigned i = 0; i < RESULTS; i++) {
         struct gpu_result *result = &gpu->results[atomic_fetch_add(&gpu->next_result, 1) % RESULTS];
-        struct interop_comparison *none = NULL;
-        if (atomic_compare_exchange_strong(&result->destination, &none, destination))
+        void *none = NULL;
+        if (atomic_compare_exchange_strong(&result->destination, &none, destination)) {
+            result->size = size;
             return result;
+        }
     }
     return NULL;
 }
 
-int gpu_compare(struct gpu *gpu, void *stream, uint64_t frame, const struct interop_span *span,
-                uint64_t nonce, struct interop_comparison *comparison, struct interop_error *error)
+/* `status` is that of queueing the work which writes the result. */
+static int queue_delivery(struct gpu *gpu, void *stream, struct gpu_result *result, int status,
+                          struct interop_error *error)
 {
-    struct gpu_result *result = claim_result(gpu, comparison);
-    if (!result)
-        return error_set(error, -ENOBUFS, "%u checks are queued already", RESULTS);
-    const int status = GPU_CALL(error, gpu, compare, stream, frame, span, nonce, &result->found);
     if (status != 0) {
         atomic_store(&result->destination, NULL);
         return status;
     }
     /* If this fails the GPU may still write the result, so it stays claimed. */
     return GPU_CALL(error, gpu, notify, stream, deliver, result);
+}
+
+int gpu_compare(struct gpu *gpu, void *stream, uint64_t frame, const struct interop_span *span,
+                uint64_t nonce, struct interop_comparison *comparison, struct interop_error *error)
+{
+    struct gpu_result *result = claim_result(gpu, comparison, sizeof *comparison);
+    if (!result)
+        return error_set(error, -ENOBUFS, "%u checks are queued already", RESULTS);
+    const int status =
+        GPU_CALL(error, gpu, compare, stream, frame, span, nonce, &result->found.comparison);
+    return queue_delivery(gpu, stream, result, status, error);
+}
+
+int gpu_checksum(struct gpu *gpu, void *stream, uint64_t frame, const struct interop_span *spans,
+                 uint32_t span_count, struct interop_checksum *checksum,
+                 struct interop_error *error)
+{
+    struct gpu_result *result = claim_result(gpu, checksum, sizeof *checksum);
+    if (!result)
+        return error_set(error, -ENOBUFS, "%u checks are queued already", RESULTS);
+    const int status = memory_queue_crc32(gpu->memory, stream, frame, spans, span_count,
+                                          &result->found.checksum, error);
+    return queue_delivery(gpu, stream, result, status, error);
 }

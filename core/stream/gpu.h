@@ -46,5 +46,9 @@ int gpu_event_time(struct gpu *gpu, void *event, uint64_t *time_ns, struct inter
 /* Queues a comparison whose result lands in any host memory. -ENOBUFS: too many are queued. */
 int gpu_compare(struct gpu *gpu, void *stream, uint64_t frame, const struct interop_span *span,
                 uint64_t nonce, struct interop_comparison *comparison, struct interop_error *error);
+/* The same for a CRC-32. */
+int gpu_checksum(struct gpu *gpu, void *stream, uint64_t frame, const struct interop_span *spans,
+                 uint32_t span_count, struct interop_checksum *checksum,
+                 struct interop_error *error);
 
 #endif

@@ -1,5 +1,6 @@
 pkginclude_HEADERS += core/include/interop/stream.h
 libcore_la_SOURCES += \
+	core/stream/checksum.c \
 	core/stream/context.c core/stream/context.h \
 	core/stream/copy.c \
 	core/stream/device.c \

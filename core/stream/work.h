@@ -43,6 +43,13 @@ struct work {
             struct interop_comparison *comparison;
         } pattern;
         struct {
+            struct interop_place buffer;
+            uint64_t size;
+            struct interop_span spans[INTEROP_MAX_PLANES];
+            uint32_t span_count;
+            struct interop_checksum *checksum;
+        } sum;
+        struct {
             struct interop_slot *slot;
             const struct lender *lender;
             void *peer; /* a channel or a publisher */

@@ -24,6 +24,18 @@ uint32_t crc32_add(uint32_t crc, const void *bytes, uint64_t length)
     return length ? libdeflate_crc32(crc, bytes, length) : crc;
 }
 
+uint32_t crc32_add_repeated(uint32_t crc, const void *bytes, uint64_t length, uint64_t count)
+{
+    uint32_t block = crc32_add(0, bytes, length);
+    for (uint32_t shift = interop_crc32_shift(length); count; count >>= 1) {
+        if (count & 1)
+            crc = interop_crc32_multiply(crc, shift) ^ block;
+        block ^= interop_crc32_multiply(block, shift);
+        shift = interop_crc32_multiply(shift, shift);
+    }
+    return crc;
+}
+
 /* Of `length` bytes of the payload, after the first `skipped`. */
 static uint32_t crc_of_range(const struct work *work, uint64_t skipped, uint64_t length)
 {

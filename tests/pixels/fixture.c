@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "pixels/fixture.h"
 
-#include "base/backoff.h"
-
-#include <errno.h>
 #include <stdlib.h>
 
 #ifdef ON_GPU
@@ -51,6 +48,7 @@ void fixture_open(int index)
 {
     fixture = (struct fixture){.seed = 1};
     assert_ok(interop_runtime_create(&fixture.runtime, &error));
+    interop_runtime_set_timeout(fixture.runtime, TIMEOUT_MS);
     assert_ok(interop_runtime_set_option(fixture.runtime, "sim.cards=honest", &error));
     assert_ok(interop_memory_open(fixture.runtime, NULL, &fixture.host, &error));
     assert_ok(
@@ -64,14 +62,7 @@ void fixture_open(int index)
 
 void fixture_finish(void)
 {
-    const struct memory *memory = &fixture.memory->memory;
-    const struct backoff backoff = backoff_start(TIMEOUT_MS);
-    if (!memory->queue)
-        return;
-    while (memory->queue->stream_query(memory->handle, fixture.stream, &error) == -EAGAIN &&
-           backoff_pause(&backoff))
-        continue;
-    assert_ok(memory->queue->stream_query(memory->handle, fixture.stream, &error));
+    assert_ok(memory_finish_stream(&fixture.memory->memory, fixture.stream, &error));
 }
 
 uint32_t random_below(uint32_t limit)
@@ -103,13 +94,31 @@ uint8_t *download(uint64_t address, uint64_t length)
     return bytes;
 }
 
+static struct interop_frame *wrap(const struct interop_video *video, struct interop_memory *memory,
+                                  uint64_t address)
+{
+    const struct interop_frame_wrap request = {
+        .struct_size = sizeof request, .memory = memory, .address = address, .video = *video};
+    struct interop_frame *frame = NULL;
+    assert_ok(interop_frame_wrap(&request, &frame, &error));
+    return frame;
+}
+
 struct interop_frame *frame_with(const struct interop_video *video, const void *bytes)
 {
-    const struct interop_frame_wrap wrap = {.struct_size = sizeof wrap,
-                                            .memory = fixture.memory,
-                                            .address = upload(bytes, video->size),
-                                            .video = *video};
-    struct interop_frame *frame = NULL;
-    assert_ok(interop_frame_wrap(&wrap, &frame, &error));
-    return frame;
+    return wrap(video, fixture.memory, upload(bytes, video->size));
+}
+
+struct interop_frame *host_frame(const struct interop_video *video, void *bytes)
+{
+    return wrap(video, fixture.host, pointer_address(bytes));
+}
+
+struct interop_video video_of(const char *format, const char *colorimetry)
+{
+    struct interop_video video;
+    assert_ok(interop_video_parse(&video, format, &error));
+    if (colorimetry)
+        assert_ok(interop_video_set_colorimetry(&video, colorimetry, &error));
+    return video;
 }

@@ -41,5 +41,9 @@ uint64_t upload(const void *bytes, uint64_t length);
 uint8_t *download(uint64_t address, uint64_t length);
 /* A frame over upload(). */
 struct interop_frame *frame_with(const struct interop_video *video, const void *bytes);
+/* A frame in host memory over `bytes` themselves. */
+struct interop_frame *host_frame(const struct interop_video *video, void *bytes);
+/* `colorimetry` may be NULL. */
+struct interop_video video_of(const char *format, const char *colorimetry);
 
 #endif

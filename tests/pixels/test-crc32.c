@@ -3,6 +3,8 @@
 #include "memory/checksum.h"
 #include "pixels/fixture.h"
 
+#include <errno.h>
+#include <interop/stream.h>
 #include <stdlib.h>
 #include <zlib.h>
 
@@ -111,11 +113,56 @@ START_TEST(a_frame_without_its_padding)
 }
 END_TEST
 
+static int fail_work(void *context, struct interop_error *failure)
+{
+    (void)context;
+    (void)failure;
+    return -EIO;
+}
+
+/* There are more than a GPU takes at once, and each must see the fill before it. */
+START_TEST(as_work_on_a_stream)
+{
+    enum {
+        COUNT = 1500
+    };
+    static struct interop_checksum checksums[COUNT + 1];
+    fixture_open(_i);
+    const struct interop_context_request request = {
+        .struct_size = sizeof request, .gpu = fixture.stream ? fixture.memory->memory.id : NULL};
+    struct interop_video video = video_of("34x6:rgb24", NULL);
+    assert_ok(interop_video_set_stride(&video, 105, &error));
+    const struct interop_span rows = {0, 102, 105, 6};
+    uint8_t *bytes = random_bytes(video.size);
+    const struct interop_place place = {.memory = fixture.memory,
+                                        .address = upload(bytes, video.size)};
+    struct interop_context *context = NULL;
+    struct interop_stream *stream = NULL;
+    assert_ok(interop_context_create(fixture.runtime, &request, &context, &error));
+    assert_ok(interop_stream_create(context, NULL, &stream, &error));
+    for (uint64_t i = 0; i < COUNT; i++) {
+        assert_ok(interop_stream_submit_fill(stream, place, &rows, i, &error));
+        assert_ok(interop_stream_submit_crc32(stream, place, &video, &checksums[i], &error));
+    }
+    assert_ok(interop_stream_sync(stream, INTEROP_DEFAULT_TIMEOUT_MS * 6, &error));
+    for (uint64_t i = 0; i < COUNT; i++) {
+        interop_pattern_fill(bytes, &rows, i);
+        ck_assert(checksums[i].is_done && checksums[i].crc == zlib_crc(bytes, &rows, 1));
+    }
+    assert_ok(interop_stream_submit_host_function(stream, fail_work, NULL, &error));
+    const int status = interop_stream_submit_crc32(stream, place, &video, checksums, &error);
+    ck_assert_int_eq(interop_context_destroy(context, &error), -EIO);
+    ck_assert(status != 0 || !checksums[0].is_done);
+    free(bytes);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("crc32");
     TCase *tests = fixture_case(suite, "crc32");
     tcase_add_loop_test(tests, spans_of_any_size_offset_and_stride, 0, MEMORY_COUNT);
     tcase_add_loop_test(tests, a_frame_without_its_padding, 0, MEMORY_COUNT);
+    tcase_add_loop_test(tests, as_work_on_a_stream, 0, MEMORY_COUNT);
     return suite;
 }

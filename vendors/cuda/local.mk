@@ -1,5 +1,6 @@
 # To add kernels, list NAME.cu here. Its fatbin becomes `const unsigned char cuda_NAME_fatbin[]`.
 CUDA_KERNELS = vendors/cuda/kernels.cu vendors/cuda/resident_kernel.cu
+CUDA_KERNELS += vendors/cuda/convert_kernels.cu vendors/cuda/crc32_kernel.cu
 CUDA_KERNEL_PARTS = vendors/cuda/resident_canaries.cuh vendors/cuda/resident_job.cuh \
 	vendors/cuda/resident_watch.cuh
 CUDA_KERNEL_INCLUDES = vendors/cuda/kernel_launch.h core/include/interop/pattern.h \
@@ -7,13 +8,18 @@ CUDA_KERNEL_INCLUDES = vendors/cuda/kernel_launch.h core/include/interop/pattern
 	core/include/interop/plugin_resident.h core/include/interop/plugin_judge.h \
 	core/include/interop/plugin_judge_cadence.h core/include/interop/plugin_judge_canaries.h \
 	core/include/interop/plugin_resident_turn.h $(CUDA_KERNEL_PARTS)
+CUDA_KERNEL_PARTS += vendors/cuda/crc32.cuh
+CUDA_KERNEL_INCLUDES += vendors/cuda/crc32_launch.h core/include/interop/plugin_convert.h \
+	core/include/interop/plugin_crc32.h
 EXTRA_DIST += $(CUDA_KERNELS) $(CUDA_KERNEL_PARTS) vendors/cuda/embed.sh
 
 if HAVE_CUDA
 plugin_LTLIBRARIES += vendors/cuda/cuda.la
 vendors_cuda_cuda_la_SOURCES = \
 	vendors/cuda/allocation.c vendors/cuda/allocation.h \
+	vendors/cuda/convert.c vendors/cuda/convert.h \
 	vendors/cuda/copy.c vendors/cuda/copy.h \
+	vendors/cuda/crc32.c vendors/cuda/crc32.h vendors/cuda/crc32_launch.h \
 	vendors/cuda/driver.c vendors/cuda/driver.h \
 	vendors/cuda/flow.c \
 	vendors/cuda/functions.c vendors/cuda/functions.h \

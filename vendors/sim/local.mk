@@ -8,6 +8,7 @@ vendors_sim_sim_la_SOURCES = \
 	vendors/sim/gpu.c vendors/sim/gpu.h \
 	vendors/sim/handle.c vendors/sim/handle.h \
 	vendors/sim/memory.c \
+	vendors/sim/pixels.c vendors/sim/pixels.h \
 	vendors/sim/plugin.c \
 	vendors/sim/queue.c \
 	vendors/sim/registrar.c \

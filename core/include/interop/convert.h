@@ -76,7 +76,8 @@ int interop_frame_unpack(const struct interop_frame *frame, const struct interop
 /**
  * Copies an array in any memory into one plane of an empty frame, or into INTEROP_ALL_PLANES one
  * after another. Its elements, of 1, 2, 4 or 8 bytes and with the last index varying fastest, are
- * the payload without row padding. Unless they are evenly spaced, its first index counts the rows.
+ * the payload without row padding. An array of 2 or 3 dimensions has the rows of the first plane
+ * that it fills.
  */
 int interop_frame_write_array(struct interop_frame *frame, uint32_t plane,
                               const struct interop_array *array, void *stream,

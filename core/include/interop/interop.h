@@ -7,6 +7,7 @@
 #include <interop/channel.h>
 #include <interop/conformance.h>
 #include <interop/control.h>
+#include <interop/convert.h>
 #include <interop/dlpack.h>
 #include <interop/error.h>
 #include <interop/export.h>

@@ -38,7 +38,7 @@ enum interop_frame_evidence {
 
 #define INTEROP_FRAME_PACED 0x1U   /* a signal or a sensor clocks its source, which may repeat */
 #define INTEROP_FRAME_HAS_CRC 0x2U /* `crc` is set */
-#define INTEROP_FRAME_BLANK 0x4U   /* these two are set only by a source that is asked to look */
+#define INTEROP_FRAME_BLANK 0x4U   /* these two are set by a source with `check-picture` */
 #define INTEROP_FRAME_FROZEN 0x8U
 /* A device may overwrite it while it is held. Ask interop_frame_check() after reading it. */
 #define INTEROP_FRAME_VOLATILE 0x10U

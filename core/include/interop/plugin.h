@@ -232,7 +232,7 @@ struct interop_comparison {
 
 /* Where queued work leaves a CRC-32 (ABI 1.1). Work that did not run leaves is_done 0. */
 struct interop_checksum {
-    uint32_t crc;
+    uint32_t crc __attribute__((aligned(8)));
     uint32_t is_done; /* written after `crc` */
 };
 
@@ -562,6 +562,10 @@ enum interop_copy_kind {
     INTEROP_COPY_WITHIN = 3,
 };
 
+/* <interop/plugin_convert.h> */
+struct interop_conversion;
+struct interop_array_copy;
+
 #define INTEROP_EVENT_TIMED 0x1U /* event_elapsed() will be called */
 
 /*
@@ -618,6 +622,12 @@ struct interop_queue_ops {
     int32_t (*crc32)(void *memory, void *stream, uint64_t frame, const struct interop_span *spans,
                      uint32_t span_count, struct interop_checksum *checksum,
                      struct interop_error *error);
+    /* Between a frame and an array of RGB or of unpacked samples, both in this memory. */
+    int32_t (*convert)(void *memory, void *stream, const struct interop_conversion *conversion,
+                       struct interop_error *error);
+    /* As copy(), with strides. -EOPNOTSUPP, with nothing queued, leaves this one to the CPU. */
+    int32_t (*copy_array)(void *memory, void *stream, const struct interop_array_copy *copy,
+                          struct interop_error *error);
 };
 
 /* ---- The plugin ---- */

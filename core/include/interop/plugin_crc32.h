@@ -10,11 +10,17 @@
 
 #include <interop/pattern.h>
 
+#ifdef __CUDACC__
+#define INTEROP_CRC32_FUNCTION INTEROP_PATTERN_FUNCTION constexpr
+#else
+#define INTEROP_CRC32_FUNCTION INTEROP_PATTERN_FUNCTION
+#endif
+
 #define INTEROP_CRC32_POLYNOMIAL 0xedb88320U
 #define INTEROP_CRC32_ONE 0x80000000U
 
 /** The product, modulo the polynomial. */
-INTEROP_PATTERN_FUNCTION uint32_t interop_crc32_multiply(uint32_t a, uint32_t b)
+INTEROP_CRC32_FUNCTION uint32_t interop_crc32_multiply(uint32_t a, uint32_t b)
 {
     uint32_t product = 0;
     for (uint32_t bit = INTEROP_CRC32_ONE; bit; bit >>= 1) {
@@ -25,7 +31,7 @@ INTEROP_PATTERN_FUNCTION uint32_t interop_crc32_multiply(uint32_t a, uint32_t b)
 }
 
 /** x^(8 * bytes): the factor that moves a CRC past so many bytes. */
-INTEROP_PATTERN_FUNCTION uint32_t interop_crc32_shift(uint64_t bytes)
+INTEROP_CRC32_FUNCTION uint32_t interop_crc32_shift(uint64_t bytes)
 {
     uint32_t factor = INTEROP_CRC32_ONE;
     for (uint32_t power = INTEROP_CRC32_ONE >> 8; bytes; bytes >>= 1) {

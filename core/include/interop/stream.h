@@ -211,6 +211,13 @@ int interop_stream_submit_compare(struct interop_stream *stream, struct interop_
                                   const struct interop_span *span, uint64_t nonce,
                                   struct interop_comparison *comparison,
                                   struct interop_error *error);
+/*
+ * Computes the CRC-32 of a frame of `video`, as interop_frame_crc32(). `checksum` lies in any host
+ * memory, and is written when the stream gets there: with is_done 0 if the work was skipped.
+ */
+int interop_stream_submit_crc32(struct interop_stream *stream, struct interop_place place,
+                                const struct interop_video *video,
+                                struct interop_checksum *checksum, struct interop_error *error);
 
 /* ---- Events ---- */
 

@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: MIT */
+/* The CRC and the conversions on the CPU, beside zlib and ffmpeg. */
+#include "base/clock.h"
+#include "base/macros.h"
+#include "base/text.h"
+#include "bench/bench.h"
+#include "bench/pixels.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <zlib.h>
+
+#define ROUNDS 21
+#define FFMPEG_FRAMES 30
+#define FFMPEG_RUNS 3
+/* As many as the runtime uses. */
+#define MOST_THREADS 8
+
+#define FROM_YUV "zscale=f=bilinear:cin=left:min=709:rin=limited:m=gbr:r=full,"
+#define TO_YUV "zscale=f=bilinear:c=left:min=gbr:rin=full:m=709:r=limited,"
+
+/* ffmpeg's v210 is a codec, whose work is left out: its filters start or end with planes. */
+static const struct {
+    struct pixels_case ours;
+    const char *from;
+    const char *zscale;
+    const char *to;
+} rows[] = {
+    {{"v210", 32, INTEROP_RGB_PLANAR, false},
+     "yuv422p10le",
+     FROM_YUV "format=gbrpf32le",
+     "gbrpf32le"},
+    {{"v210", 8, INTEROP_RGB_PACKED, false}, "yuv422p10le", FROM_YUV "format=gbrp", "rgb24"},
+    {{"uyvy", 8, INTEROP_RGB_PACKED, false}, "uyvy422", FROM_YUV "format=gbrp", "rgb24"},
+    {{"nv12", 8, INTEROP_RGB_PACKED, false}, "nv12", FROM_YUV "format=gbrp", "rgb24"},
+    {{"yuv420p", 8, INTEROP_RGB_PACKED, false}, "yuv420p", FROM_YUV "format=gbrp", "rgb24"},
+    {{"v210", 8, INTEROP_RGB_PACKED, true}, "rgb24", TO_YUV "format=yuv422p10le", "yuv422p10le"},
+    {{"uyvy", 8, INTEROP_RGB_PACKED, true}, "rgb24", TO_YUV "format=yuv422p", "uyvy422"},
+    {{"nv12", 8, INTEROP_RGB_PACKED, true}, "rgb24", TO_YUV "format=yuv420p", "nv12"},
+};
+
+static struct interop_error error;
+
+/* The least time that ffmpeg takes over one frame in memory, repeated. */
+static double run_ffmpeg(const char *from, const char *filter, const char *to, int frames)
+{
+    char command[512];
+    cpu_set_t cpus;
+    double least = 0;
+    bench_require(sched_getaffinity(0, sizeof cpus, &cpus), NULL);
+    text_format(command, sizeof command,
+                "ffmpeg -v error -nostdin -filter_threads %d -f rawvideo -pix_fmt %s -s 3840x2160 "
+                "-i /dev/zero -vf loop=-1:1,%s,format=%s -frames:v %d -f null -",
+                (int)min_u64((uint64_t)CPU_COUNT(&cpus), MOST_THREADS), from, filter, to, frames);
+    for (int i = 0; i < FFMPEG_RUNS; i++) {
+        const uint64_t start = clock_now_ns();
+        bench_require(system(command), NULL); /* NOLINT(cert-env33-c): the command is our own */
+        const double seconds = (double)(clock_now_ns() - start) / NS_PER_SECOND;
+        least = i == 0 || seconds < least ? seconds : least;
+    }
+    return least;
+}
+
+static double ffmpeg_ms(const char *from, const char *filter, const char *to)
+{
+    return (run_ffmpeg(from, filter, to, FFMPEG_FRAMES + 1) - run_ffmpeg(from, filter, to, 1)) *
+           1e3 / FFMPEG_FRAMES;
+}
+
+static void convert(void *pair)
+{
+    pixels_convert(pair, NULL);
+}
+
+static void our_crc(void *frame)
+{
+    uint32_t crc = 0;
+    bench_require(interop_frame_crc32(frame, &crc, &error), &error);
+}
+
+static void zlib_crc(void *context)
+{
+    struct interop_frame *frame = context;
+    frame->crc = (uint32_t)crc32_z(0, frame->host, frame->video.size);
+}
+
+int main(void)
+{
+    struct interop_runtime *runtime = NULL;
+    struct interop_memory *memory = NULL;
+    /* NOLINTNEXTLINE(cert-env33-c): the command is our own */
+    const bool has_ffmpeg = system("ffmpeg -version >/dev/null 2>&1") == 0;
+    bench_require(interop_runtime_create(&runtime, &error), &error);
+    bench_require(interop_memory_open(runtime, NULL, &memory, &error), &error);
+    bench_print_machine();
+    if (!has_ffmpeg)
+        printf("There is no ffmpeg to compare with.\n");
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct pixels_pair pair;
+        pixels_open(&pair, memory, &rows[i].ours);
+        struct bench_subject subjects[] = {
+            {convert, &pair, 0}, {our_crc, pair.frame, 0}, {zlib_crc, pair.frame, 0}};
+        bench_race(subjects, i == 0 ? 3 : 1, ROUNDS);
+        if (i == 0)
+            bench_print_row("UHD v210, CRC-32", subjects[1].median_seconds * 1e3, "ms", "zlib",
+                            subjects[2].median_seconds * 1e3);
+        const double ours = subjects[0].median_seconds * 1e3;
+        bench_print_row(pair.name, ours, "ms", has_ffmpeg ? "zscale" : NULL,
+                        has_ffmpeg ? ffmpeg_ms(rows[i].from, rows[i].zscale, rows[i].to) : 0);
+        if (has_ffmpeg)
+            bench_print_row("", ours, "ms", "swscale",
+                            ffmpeg_ms(rows[i].from, "scale", rows[i].to));
+        pixels_close(&pair);
+    }
+    interop_memory_close(memory);
+    interop_runtime_destroy(runtime);
+    return EXIT_SUCCESS;
+}
