@@ -6,14 +6,10 @@
 #include "bench/bench.h"
 #include "survey/prover.h"
 
-#include <fcntl.h>
 #include <limits.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #define GPU "cuda:0"
 #define ROUNDS 41
@@ -139,20 +135,6 @@ static void bench_verdicts(struct interop_runtime *runtime)
     memory_close(&gpu);
 }
 
-static void run_program(void *context)
-{
-    char *const *arguments = context;
-    posix_spawn_file_actions_t actions;
-    pid_t pid = 0;
-    int status = 0;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    bench_require(posix_spawn(&pid, arguments[0], &actions, NULL, arguments, environ), NULL);
-    posix_spawn_file_actions_destroy(&actions);
-    waitpid(pid, &status, 0);
-    bench_require(status, NULL);
-}
-
 /* The floor of a run: a process that starts the GPU, if there is one, and ends. */
 static int start_gpu(struct interop_runtime *runtime)
 {
@@ -174,8 +156,8 @@ static void bench_whole_run(void)
                 prefix ? prefix : getenv("INTEROP_BUILD_DIR"), prefix ? "bin" : "probes");
     const char *whole_run[] = {probe, NULL};
     const char *bare_start[] = {"/proc/self/exe", "--start-gpu", NULL};
-    struct bench_subject subjects[] = {{run_program, (void *)whole_run, 0},
-                                       {run_program, (void *)bare_start, 0}};
+    struct bench_subject subjects[] = {{bench_run_program, (void *)whole_run, 0},
+                                       {bench_run_program, (void *)bare_start, 0}};
     bench_race(subjects, COUNT_OF(subjects), RUN_ROUNDS);
     printf("A whole run, with the devices of this machine\n");
     bench_print_row("interop-probe", subjects[0].median_seconds * 1e3, "ms",

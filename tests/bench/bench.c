@@ -3,10 +3,14 @@
 
 #include "base/clock.h"
 
+#include <fcntl.h>
 #include <sched.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static int by_value(const void *a, const void *b)
 {
@@ -71,4 +75,18 @@ void bench_require(int status, const struct interop_error *error)
         return;
     (void)fprintf(stderr, "the benchmark failed (%d): %s\n", status, error ? error->message : "");
     exit(EXIT_FAILURE);
+}
+
+void bench_run_program(void *context)
+{
+    char *const *arguments = context;
+    posix_spawn_file_actions_t actions;
+    pid_t pid = 0;
+    int status = 0;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    bench_require(posix_spawn(&pid, arguments[0], &actions, NULL, arguments, environ), NULL);
+    posix_spawn_file_actions_destroy(&actions);
+    waitpid(pid, &status, 0);
+    bench_require(status, NULL);
 }

@@ -18,6 +18,9 @@ struct bench_subject {
 /* Warms each up, then runs them in turn `rounds` times, so that all meet the same conditions. */
 void bench_race(struct bench_subject *subjects, size_t count, size_t rounds);
 
+/* A subject that runs a program, whose arguments end with NULL, and discards its stdout. */
+void bench_run_program(void *context);
+
 /* Sorts the samples. `fraction` is 0.5 for the median. */
 double bench_percentile(double *samples, size_t count, double fraction);
 

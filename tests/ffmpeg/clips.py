@@ -13,6 +13,8 @@ if not shutil.which("ffmpeg") or not shutil.which("ffprobe"):
     programs.skip("needs ffmpeg and ffprobe")
 
 PIPE = [programs.program("interop-pipe"), *programs.only_plugins("ffmpeg", "sim")]
+PLANAR = ["yuv420p", "yuv422p", "yuv422p10le", "gray", "gray16le"]
+PACKED = ["uyvy422", "yuyv422", "rgb24", "bgr24", "rgba", "bgra"]
 LOG = ["--frame-log=log.json", "--stats=stats.json"]
 
 
@@ -53,9 +55,14 @@ class TestCase(programs.TestCase):
         return json.loads(self.tool("ffprobe", f"-of json -show_streams -show_packets {name}"))
 
     def decoded(self, name, pixels=None):
-        return self.ffmpeg(
-            f"-i {name} -fps_mode passthrough {'-pix_fmt ' + pixels if pixels else ''} -f rawvideo -"
-        )
+        flag = f"-pix_fmt {pixels}" if pixels else ""
+        return self.ffmpeg(f"-i {name} -fps_mode passthrough {flag} -f rawvideo -")
+
+    def write_two_sizes(self, name):
+        """Three frames of 64x48, and then three of 32x32."""
+        sizes = ("64x48", "32x32")
+        parts = (self.ffmpeg(f"{picture(3, size)} -pix_fmt yuv420p -f h264 -") for size in sizes)
+        (self.folder / name).write_bytes(b"".join(parts))
 
     def pipe(self, *arguments, status=0, says=None, **options):
         """Gives stdout. All that it says must be its own words, and it is silent unless `says`."""

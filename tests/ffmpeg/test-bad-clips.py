@@ -44,6 +44,16 @@ class Sources(clips.TestCase):
                 says = "damaged or cut short after 5 whole frames"
                 self.assert_same(self.pipe(f"media:{name}", "-", status=2, says=says), expected)
 
+    def test_a_transport_stream_may_be_joined_late_but_not_cut(self):
+        for name in ("a.ts", "a.m2ts"):
+            with self.subTest(name):
+                self.ffmpeg(f"{picture(12)} -pix_fmt yuv420p -c:v libx264 -g 6 -bf 0 {name}")
+                second_half = self.decoded(name)[6 * FRAME_SIZE :]
+                start = int(self.ffprobe(name)["packets"][2]["pos"])
+                rest = (self.folder / name).read_bytes()[start:]
+                self.assert_same(self.pipe("media:-", "-", input=rest), second_half)
+                self.pipe("media:-", "null", input=rest[:-50], status=2, says="cut short")
+
     def test_a_damaged_frame_is_not_handed_on_unless_the_user_says_so(self):
         for name, flags in (("a.mkv", "-c:v ffv1 -level 3 -g 1"), ("a.mp4", "-g 1")):
             with self.subTest(name):
@@ -122,8 +132,7 @@ class Sinks(clips.TestCase):
         self.assertEqual((self.folder / "a.nut").read_bytes(), before)
 
     def test_a_change_of_size_ends_a_recording_that_still_plays(self):
-        parts = [self.ffmpeg(f"{picture(3, s)} -pix_fmt yuv420p -f h264 -") for s in ("64x48", "32x32")]
-        (self.folder / "a.h264").write_bytes(b"".join(parts))
+        self.write_two_sizes("a.h264")
         self.pipe("media:a.h264", "media:a.mkv", status=3, says="a clip has one size")
         self.assertEqual(len(self.decoded("a.mkv")), 3 * FRAME_SIZE)
 

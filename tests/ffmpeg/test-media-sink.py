@@ -10,10 +10,9 @@ import unittest
 
 import clips
 import programs
-from clips import picture, tone
+from clips import PLANAR, picture, tone
 
-PLANAR = ["yuv420p", "yuv422p", "yuv422p10le", "gray", "gray16le"]
-PACKED = ["uyvy422", "yuyv422", "v210", "rgb24", "bgr24", "rgba", "bgra"]
+PACKED = [*clips.PACKED, "v210"]
 HELD = {
     "nut": [*PLANAR, *PACKED, "nv12", "bayer_grbg8", "bayer_bggr16le"],
     "mkv": [*PLANAR, *PACKED, "nv12", "p010le"],
@@ -113,7 +112,9 @@ class Description(clips.TestCase):
                 self.assertEqual([round(t * 30000 / 1001, 1) for t in times], [0, 1, 2, 3, 4])
                 self.assert_same(self.ffmpeg(f"-i {name} -f s16le -"), sound)
                 if extension in ("mkv", "mov"):
-                    self.assertEqual((stream["field_order"], stream["color_space"]), ("tb", "bt709"))
+                    self.assertEqual(
+                        (stream["field_order"], stream["color_space"]), ("tb", "bt709")
+                    )
                 if extension != "avi":
                     self.pipe(f"media:{name}", "null")
                     self.assertEqual(self.logged("timecode")[4], "10:00:00:04")

@@ -13,10 +13,10 @@ NTSC = "60000/1001"
 
 class Pictures(clips.TestCase):
     def test_each_of_our_formats_arrives_unchanged(self):
-        names = (
-            "uyvy422 yuyv422 nv12 rgb24 bgra yuv420p yuv422p yuv422p10le rgba bgr24 gray gray16le"
-        ).split()
-        outputs = (f"-pix_fmt {n} -c:v rawvideo {n}.nut -pix_fmt {n} -f rawvideo {n}" for n in names)
+        names = [*clips.PLANAR, *clips.PACKED, "nv12"]
+        outputs = (
+            f"-pix_fmt {n} -c:v rawvideo {n}.nut -pix_fmt {n} -f rawvideo {n}" for n in names
+        )
         self.ffmpeg(f"{picture(2, '67x35')} {' '.join(outputs)}")
         for name in names:
             with self.subTest(name):
@@ -25,7 +25,9 @@ class Pictures(clips.TestCase):
 
     def test_v210_stays_v210(self):
         self.ffmpeg(f"{picture(3, '100x20')} -c:v v210 a.mov")
-        self.assert_same(self.pipe("media:a.mov", "-"), self.ffmpeg("-i a.mov -c copy -f rawvideo -"))
+        self.assert_same(
+            self.pipe("media:a.mov", "-"), self.ffmpeg("-i a.mov -c copy -f rawvideo -")
+        )
         self.assertEqual(self.stats()["video"]["pixels"], "v210")
         self.assertEqual(self.stats()["video"]["width"], 100)
 
@@ -52,8 +54,7 @@ class Pictures(clips.TestCase):
         self.assert_same(got[: 70 * 38], self.decoded("a.jpg")[: 70 * 38])
 
     def test_a_change_of_size_is_a_change_of_mode(self):
-        parts = [self.ffmpeg(f"{picture(3, s)} -pix_fmt yuv420p -f h264 -") for s in ("64x48", "32x32")]
-        (self.folder / "a.h264").write_bytes(b"".join(parts))
+        self.write_two_sizes("a.h264")
         self.pipe("media:a.h264", "null", says="has changed to 32x32")
         self.assertEqual(self.logged("width"), [64] * 3 + [32] * 3)
         self.assertEqual(self.logged("presentation_ns"), [n * 40_000_000 for n in range(6)])
@@ -130,7 +131,11 @@ class Audio(clips.TestCase):
         return self.ffmpeg(f"-i {name} -f {kind} -")
 
     def test_it_is_cut_to_the_frames_and_no_sample_changes(self):
-        for codec, kind, size in (("flac", "s16le", 2), ("pcm_s24le", "s32le", 4), ("ac3", "f32le", 4)):
+        for codec, kind, size in (
+            ("flac", "s16le", 2),
+            ("pcm_s24le", "s32le", 4),
+            ("ac3", "f32le", 4),
+        ):
             with self.subTest(codec):
                 self.ffmpeg(
                     f"{picture(10, rate=NTSC)} {tone()} -pix_fmt gray -c:v ffv1 -ac 2 -c:a {codec} "
