@@ -16,14 +16,14 @@
 
 #define ROUNDS 5U
 #define SAMPLES 1000U
-#define CANARY_SAMPLES 40U
+#define CHECKED_SAMPLES 40U
 #define WARM_UP 5U
 #define HD_UYVY 4147200U
 
 struct subject {
     const char *name;
-    bool is_ours, is_guarded, spins;
-    uint64_t canary_frame_size; /* 0: no canaries */
+    bool is_ours, is_guarded, spins, has_crc;
+    uint64_t checked_size; /* of a frame; 0: neither canaries nor a CRC */
     double microseconds[ROUNDS * SAMPLES];
     size_t count;
 };
@@ -34,8 +34,10 @@ static struct subject subjects[] = {
     {.name = "resident, IF guard", .is_ours = true, .is_guarded = true},
     {.name = "floor, unguarded", .spins = true},
     {.name = "resident, unguarded", .is_ours = true},
-    {.name = "unguarded, 1080p canaries", .is_ours = true, .canary_frame_size = HD_UYVY},
-    {.name = "unguarded, UHD canaries", .is_ours = true, .canary_frame_size = 4 * HD_UYVY},
+    {.name = "unguarded, 1080p canaries", .is_ours = true, .checked_size = HD_UYVY},
+    {.name = "unguarded, UHD canaries", .is_ours = true, .checked_size = 4 * HD_UYVY},
+    {.name = "unguarded, 1080p CRC", .is_ours = true, .has_crc = true, .checked_size = HD_UYVY},
+    {.name = "unguarded, UHD CRC", .is_ours = true, .has_crc = true, .checked_size = 4 * HD_UYVY},
 };
 
 static struct {
@@ -136,9 +138,9 @@ static int build(void *unused, uint64_t slot, struct interop_roce_graphs *graphs
 
 static void time_frames(struct subject *subject, struct nic *nic)
 {
-    const uint64_t samples = subject->canary_frame_size ? CANARY_SAMPLES : SAMPLES;
+    const uint64_t samples = subject->checked_size ? CHECKED_SAMPLES : SAMPLES;
     for (uint64_t number = 0; number < WARM_UP + samples; number++) {
-        nic_land(nic, (struct nic_damage){.has_no_payload = !subject->canary_frame_size});
+        nic_land(nic, (struct nic_damage){.has_no_payload = !subject->checked_size});
         /* A NIC knows its receive entries before a frame ends. */
         (void)SHARED_LOAD(*nic->queue.receive_doorbell);
         const uint64_t start = pause_and_start(number);
@@ -154,9 +156,8 @@ static void time_ours(struct subject *subject)
     struct interop_roce_resident *resident = NULL;
     const struct interop_roce_receiver_request request = {
         .struct_size = sizeof request,
-        .flags =
-            INTEROP_ROCE_RESIDENT | (subject->canary_frame_size ? 0 : INTEROP_ROCE_NO_CANARIES),
-        .format.size = max_u64(subject->canary_frame_size, HD_UYVY),
+        .flags = INTEROP_ROCE_RESIDENT | (subject->checked_size ? 0 : INTEROP_ROCE_NO_CANARIES),
+        .format.size = max_u64(subject->checked_size, HD_UYVY),
         .memory = "cuda:0",
         .address = "127.0.0.1",
         .pages = 4,
@@ -168,6 +169,7 @@ static void time_ours(struct subject *subject)
     };
     bench_require(interop_roce_receiver_open(runtime, &request, &receiver, &error), &error);
     nic_attach(&nic, receiver, NIC_NATIVE);
+    nic.has_crc = subject->has_crc;
     bench_require(interop_roce_resident_create(receiver, &wish, &resident, &error), &error);
     bench_require(interop_roce_resident_start(resident, &error), &error);
     time_frames(subject, &nic);
@@ -192,7 +194,7 @@ int main(void)
     graphs_load();
     BARE(cuMemHostAlloc((void **)&words, sizeof *words, CU_MEMHOSTALLOC_DEVICEMAP));
     bench_require(interop_runtime_create(&runtime, &error), &error);
-    const uint64_t last_round_by = clock_deadline(4000);
+    const uint64_t last_round_by = clock_deadline(6000);
     for (size_t i = 0; i < ROUNDS * COUNT_OF(subjects); i++) {
         if (i % COUNT_OF(subjects) == 0 && clock_now_ns() > last_round_by)
             break;

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """RoCE frames into a real GPU, through interop-pipe and through the resident example."""
 
+import os
 import random
 import subprocess
 import unittest
@@ -11,12 +12,13 @@ from cuda_examples import LINK, build, has_gpu, require_toolkit
 
 
 class Pipe(programs.TestCase):
-    def receive(self, *flags):
+    def receive(self, *flags, sink="verify"):
         shared = ["--format=1920x1080:uyvy", "--pages=8"]
-        receiver = roce.Receiver(self, *shared, "--frames=30", "--memory=cuda:0", *flags)
+        flags = [*shared, "--frames=30", "--memory=cuda:0", *flags]
+        receiver = roce.Receiver(self, *flags, sink=sink)
         stats = receiver.finish_with(*shared, "--rate=60")
         self.assertEqual((stats["frames"], stats["corrupt"]), (30, 0))
-        self.assertEqual(stats["rung"], "pinned-host")
+        self.assertEqual((stats["rung"], stats["evidence"]["checksum"]), ("pinned-host", 30))
         return stats
 
     def test_the_cpu_judges(self):
@@ -24,6 +26,10 @@ class Pipe(programs.TestCase):
 
     def test_the_gpu_judges(self):
         self.assertIn("relay", self.receive("--resident")["source"]["resident"])
+
+    def test_a_sink_can_copy_frames_while_the_gpu_polls(self):
+        for sink in ("file:/dev/null", f"share:roce-{os.getpid()}"):
+            self.assertEqual(self.receive("--resident", sink=sink)["copies"], 30)
 
 
 class Example(programs.TestCase):
