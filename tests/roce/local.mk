@@ -18,6 +18,7 @@ tests_roce_test_receiver_LDFLAGS = $(SCARCITY_LINK_FLAGS)
 tests_roce_test_receiver_LDADD = tests/support/libscarcity.la $(UNIT_LIBS)
 
 ROCE_SOFT_NIC = \
+	tests/roce/dma.h \
 	tests/roce/rig.c tests/roce/rig.h \
 	tests/roce/sensor.c tests/roce/sensor.h \
 	tests/roce/soft-nic.c tests/roce/soft-nic.h

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/macros.h"
+#include "roce/dma.h"
 #include "video/crc32.h"
 
 #include <endian.h>
@@ -125,20 +126,6 @@ void nic_detach(struct nic *nic)
     free(nic->frame);
     nic->receiver = NULL;
 }
-
-/*
- * These writes stand for DMA, which nothing orders against the loop's look at the canaries. So
- * ThreadSanitizer must not see them, as it would not see a real NIC's.
- */
-#ifdef __SANITIZE_THREAD__
-void AnnotateIgnoreWritesBegin(const char *file, int line);
-void AnnotateIgnoreWritesEnd(const char *file, int line);
-#define DMA_BEGIN() AnnotateIgnoreWritesBegin(__FILE__, __LINE__)
-#define DMA_END() AnnotateIgnoreWritesEnd(__FILE__, __LINE__)
-#else
-#define DMA_BEGIN() (void)0
-#define DMA_END() (void)0
-#endif
 
 static void write_page(const struct nic *nic, uint64_t offset, const void *bytes, uint64_t length)
 {

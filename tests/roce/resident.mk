@@ -1,4 +1,4 @@
-RESIDENT_NIC = tests/roce/resident-nic.c tests/roce/resident-nic.h
+RESIDENT_NIC = tests/roce/dma.h tests/roce/resident-nic.c tests/roce/resident-nic.h
 RESIDENT_TESTS = $(RESIDENT_NIC) tests/roce/resident-checksums.c \
 	tests/roce/resident-forecast.c tests/roce/resident-life.c \
 	tests/roce/resident-queue.c tests/roce/resident-rig.c tests/roce/resident-rig.h \

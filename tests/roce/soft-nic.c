@@ -2,6 +2,7 @@
 #include "roce/soft-nic.h"
 
 #include "plugin/plugin.h"
+#include "roce/dma.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -92,7 +93,9 @@ void soft_nic_take(const struct sensor_packet *packet)
 {
     const uint32_t immediate = packet->write.immediate;
     nic.next_psn = (packet->psn + 1) & INTEROP_ROCE_PSN_MASK;
+    DMA_BEGIN();
     memcpy(nic.ring + packet->write.address, packet->bytes, packet->write.length);
+    DMA_END();
     if (packet->write.has_immediate)
         ck_assert_int_eq(write(nic.completions[1], &immediate, sizeof immediate), sizeof immediate);
 }
