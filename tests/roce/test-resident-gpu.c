@@ -110,7 +110,8 @@ END_TEST
 Suite *test_suite(void)
 {
     bare_require_gpus(1);
-    /* Starting CUDA for each test would take minutes. Without forks, one context serves them all. */
+    /* Starting CUDA for each test would take minutes. Without forks, one context serves them all.
+     */
     setenv("CK_FORK", "no", 0);
     const char *forks = getenv("CK_FORK");
     if (forks && strcmp(forks, "no") == 0)
