@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "channel/doorbell.h"
 
+#include "base/clock.h"
 #include "base/macros.h"
 
 #include <poll.h>
@@ -18,23 +19,24 @@ void doorbell_destroy(struct doorbell *doorbell)
 
 void doorbell_ring(struct doorbell *doorbell)
 {
-    doorbell->rung = true;
+    doorbell->is_pending = true;
     if (doorbell->sleeping && atomic_exchange(&doorbell->sleeping, false))
         wakeup_signal(&doorbell->wakeup);
 }
 
-bool doorbell_wait(struct doorbell *doorbell, int fd, int timeout_ms)
+bool doorbell_wait(struct doorbell *doorbell, int fd, uint64_t timeout_ns)
 {
     struct pollfd fds[] = {{.fd = doorbell->wakeup.fd, .events = POLLIN},
                            {.fd = fd, .events = POLLIN}};
-    if (!spinner_wait(&doorbell->spinner, &doorbell->rung)) {
+    if (!spinner_wait(&doorbell->spinner, &doorbell->is_pending)) {
+        const struct timespec timeout = clock_timespec(timeout_ns);
         doorbell->sleeping = true;
-        if (!doorbell->rung)
-            poll(fds, COUNT_OF(fds), timeout_ms);
+        if (!doorbell->is_pending)
+            ppoll(fds, COUNT_OF(fds), &timeout, NULL);
         doorbell->sleeping = false;
     }
     if (fds[0].revents)
         wakeup_clear(&doorbell->wakeup);
-    atomic_exchange(&doorbell->rung, false);
+    atomic_exchange(&doorbell->is_pending, false);
     return fds[1].revents != 0;
 }

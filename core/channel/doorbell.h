@@ -11,7 +11,7 @@
 #include <stdbool.h>
 
 struct doorbell {
-    atomic_bool rung;
+    atomic_bool is_pending;
     atomic_bool sleeping;
     struct wakeup wakeup;
     struct spinner spinner;
@@ -23,6 +23,6 @@ void doorbell_destroy(struct doorbell *doorbell);
 /* From any thread. */
 void doorbell_ring(struct doorbell *doorbell);
 /* Waits for a ring since the last wait, or for `fd`, which may be -1. True if `fd` woke it. */
-bool doorbell_wait(struct doorbell *doorbell, int fd, int timeout_ms);
+bool doorbell_wait(struct doorbell *doorbell, int fd, uint64_t timeout_ns);
 
 #endif

@@ -16,7 +16,8 @@ libcore_la_SOURCES += \
 	core/io/waiter.c core/io/waiter.h
 
 # The kinds.
-libcore_la_SOURCES += core/io/device.c
+libcore_la_SOURCES += core/io/device/device.c core/io/device/device.h \
+	core/io/device/sink.c core/io/device/source.c
 
 libcore_la_SOURCES += core/io/testcard.c core/io/verify.c \
 	core/io/file/file.c core/io/file/file.h core/io/file/sink.c core/io/file/source.c

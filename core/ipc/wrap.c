@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "base/sized.h"
-#include "channel/frame.h"
+#include "channel/channel.h"
 #include "ipc/ledger.h"
 #include "ipc/publish.h"
 #include "ipc/tensor.h"
@@ -13,7 +13,7 @@
 
 /* What the library knows of the memory, beyond the wrap. */
 struct source {
-    const struct channel_frame *frame; /* or NULL */
+    const struct frame *frame; /* or NULL */
     bool host_follows_stream;
 };
 
@@ -85,11 +85,15 @@ static int make_wrapped(struct interop_publisher *publisher, const struct intero
     }
     struct place place;
     struct interop_error why;
-    const struct pool *pool = source.frame && source.frame->shareable ? source.frame->pool : NULL;
-    const int status = size == 0 || (source.frame && could_starve(publisher, source.frame->pool))
-                           ? -EOPNOTSUPP
-                           : segment_locate(&publisher->home.shared, pool,
-                                            pointer_address(wrap->pointer), size, &place, &why);
+    const struct pool *pool =
+        source.frame && (source.frame->pool->flags & INTEROP_ALLOCATE_SHAREABLE)
+            ? &source.frame->pool->buffers
+            : NULL;
+    const int status =
+        size == 0 || (source.frame && could_starve(publisher, &source.frame->pool->buffers))
+            ? -EOPNOTSUPP
+            : segment_locate(&publisher->home.shared, pool, pointer_address(wrap->pointer), size,
+                             &place, &why);
     if (status == -EOPNOTSUPP)
         return wrap_by_copy(publisher, wrap, INTEROP_ORIGIN_DEVICE, wrap->stream, buffer, error);
     if (status != 0 && error)
@@ -116,7 +120,7 @@ static int wrap_from(struct interop_publisher *publisher, const struct interop_w
     pthread_mutex_lock(&publisher->mutex);
     entry->release = wrap->release;
     entry->context = wrap->context;
-    entry->channel_pool = source.frame ? source.frame->pool : NULL;
+    entry->channel_pool = source.frame ? &source.frame->pool->buffers : NULL;
     if (wrap->release)
         pthread_cond_signal(&publisher->chores);
     pthread_mutex_unlock(&publisher->mutex);
@@ -148,9 +152,7 @@ int wrap_host_after_stream(struct interop_publisher *publisher, const struct int
 
 static void return_to_channel(void *context)
 {
-    struct channel_frame *lent = context;
-    channel_hand_back(lent);
-    (void)interop_channel_release(lent->channel, &lent->frame, INTEROP_NO_STREAM, NULL);
+    interop_frame_release(context);
 }
 
 int interop_publisher_wrap_frame(struct interop_publisher *publisher,
@@ -158,10 +160,9 @@ int interop_publisher_wrap_frame(struct interop_publisher *publisher,
                                  uint32_t timeout_ms, struct interop_buffer **buffer,
                                  struct interop_error *error)
 {
-    struct channel_frame *lent = NULL;
     int status = publish_check_arguments(publisher, buffer, error);
     if (status == 0)
-        status = channel_take_over(channel, frame, &lent, error);
+        status = channel_check_acquired(channel, frame, error);
     if (status != 0)
         return status;
     struct interop_wrap wrap = {
@@ -171,12 +172,14 @@ int interop_publisher_wrap_frame(struct interop_publisher *publisher,
         .stream = INTEROP_NO_STREAM,
         .timeout_ms = timeout_ms,
         .release = return_to_channel,
-        .context = lent,
+        .context = frame_of(interop_frame_retain(frame)),
     };
     wrap.tensor.sequence = frame->sequence;
     wrap.tensor.timestamp_ns = frame->timestamp_ns;
-    status = wrap_from(publisher, &wrap, (struct source){.frame = lent}, buffer, error);
+    status = wrap_from(publisher, &wrap, (struct source){.frame = frame_of(frame)}, buffer, error);
     if (status != 0)
-        channel_hand_back(lent);
+        interop_frame_release(frame);
+    else
+        (void)interop_channel_release(channel, frame, INTEROP_NO_STREAM, NULL);
     return status;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A channel's capture and playout as work. */
-#include "channel/frame.h"
+#include "channel/channel.h"
 #include "stream/slot.h"
 
 static int borrow(struct stream *stream, void *channel, struct loan *loan,

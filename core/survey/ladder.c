@@ -141,6 +141,7 @@ static int probe(struct survey *survey, const struct interop_path_report *path,
     trial->direction = path->direction;
     trial->rung = rung->rung;
     trial->format = request->format;
+    trial->video = request->video;
     trial->quick = request->quick;
     trial->measure_rate = !(survey->limits.flags & SURVEY_NO_RATES);
     int status = worker_run(&survey->worker, &command, NULL, &reply, error);

@@ -3,9 +3,6 @@
 
 #include "base/error.h"
 #include "base/macros.h"
-#include "base/text.h"
-
-#include <string.h>
 
 static void enter(const struct prover *prover, enum stage stage)
 {
@@ -17,30 +14,13 @@ static bool is_playout(const struct prover *prover)
     return prover->route->request.direction == INTEROP_PLAYOUT;
 }
 
-/* A GPU reads back several times faster into locked memory. It is only speed, so it may fail. */
-static void lock_witness(struct prover *prover)
-{
-    struct plugin *plugin = prover->route->plugin;
-    const char *uuid = prover->route->device.identity.uuid;
-    struct interop_memory_info info;
-    for (uint32_t i = 0; *uuid && plugin_memory(plugin, i, &info, NULL) == 0; i++) {
-        if (strcmp(info.identity.uuid, uuid) != 0)
-            continue;
-        char id[ID_SIZE];
-        text_format(id, sizeof id, "%s:%s", plugin->name, info.identity.name);
-        if (memory_open(&prover->device_memory, plugin->runtime, id, NULL) == 0)
-            pool_lock(&prover->witness, &prover->device_memory, NULL);
-        return;
-    }
-}
-
 int prover_open(struct prover *prover, struct route *route, bool quick, struct interop_error *error)
 {
     *prover = (struct prover){.route = route, .quick = quick};
     enter(prover, STAGE_ALLOCATE);
     const int status = pool_create(&prover->witness, &route->host, route->format.size, 1, 0, error);
     if (status == 0)
-        lock_witness(prover);
+        route_lock_for_readback(route, &prover->witness, &prover->device_memory);
     return status;
 }
 
@@ -57,6 +37,8 @@ static int32_t seed_frame(void *context, uint64_t address, const struct interop_
     const struct prover *prover = context;
     const struct route *route = prover->route;
     enter(prover, STAGE_SEED);
+    if (prover->foreign)
+        return frame_pool_fill(prover->foreign, prover->foreign_index, span, nonce, error);
     const int status = memory_fill(route->frames->memory, address, span, nonce, error);
     if (status != 0 || !route_has_bounce(route) || is_playout(prover))
         return status;
@@ -127,6 +109,8 @@ void prover_judge(struct prover *prover, uint32_t slot, uint64_t nonce,
                   struct interop_verdict *verdict)
 {
     const struct route *route = prover->route;
+    const uint64_t frame =
+        prover->foreign ? route->slots[slot].region.address : pool_frame(route->frames, slot);
     const struct interop_probe_io witness_io = memory_probe_io(&route->host);
     const struct interop_probe_io frame_io = {
         .struct_size = sizeof frame_io,
@@ -141,7 +125,7 @@ void prover_judge(struct prover *prover, uint32_t slot, uint64_t nonce,
         .quick = prover->quick,
         .nonce = nonce,
         .format = route->format,
-        .frame = {&frame_io, pool_frame(route->frames, slot), POOL_GUARD_SIZE},
+        .frame = {&frame_io, frame, prover->foreign ? 0 : POOL_GUARD_SIZE},
         .witness = {&witness_io, pool_frame(&prover->witness, 0), POOL_GUARD_SIZE},
         .context = prover,
         .transfer = route->hooks.transfer ? transfer : NULL,
@@ -162,6 +146,15 @@ void prover_prove(struct prover *prover, uint32_t slot, struct interop_verdict *
     prover_judge(prover, slot, nonce, verdict);
     if (verdict_passed(verdict))
         prover_judge(prover, slot, nonce ^ INTEROP_PATTERN_INVERSE, verdict);
+}
+
+void prover_prove_foreign(struct prover *prover, uint32_t slot, struct frame_pool *pool,
+                          uint32_t index, struct interop_verdict *verdict)
+{
+    prover->foreign = pool;
+    prover->foreign_index = index;
+    prover_prove(prover, slot, verdict);
+    prover->foreign = NULL;
 }
 
 void route_prove(struct route *route, bool quick, struct interop_verdict *verdict)

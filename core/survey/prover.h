@@ -13,6 +13,9 @@ struct prover {
     struct pool witness;
     uint32_t slot;
     uint64_t nonce;
+    struct frame_pool
+        *foreign; /* the pool that the slot's buffer is in, unless it is the route's */
+    uint32_t foreign_index;
 };
 
 int prover_open(struct prover *prover, struct route *route, bool quick,
@@ -27,6 +30,10 @@ void prover_judge(struct prover *prover, uint32_t slot, uint64_t nonce,
  * chance, and some drivers fill a buffer properly on its first use alone.
  */
 void prover_prove(struct prover *prover, uint32_t slot, struct interop_verdict *verdict);
+
+/* The same for a slot from route_pin_foreign(): buffer `index` of the pool, which is reserved. */
+void prover_prove_foreign(struct prover *prover, uint32_t slot, struct frame_pool *pool,
+                          uint32_t index, struct interop_verdict *verdict);
 
 /* Proves every slot, and gives the first verdict that fails, or else the last. */
 void route_prove(struct route *route, bool quick, struct interop_verdict *verdict);

@@ -6,7 +6,7 @@
 #ifndef CORE_SURVEY_ROUTE_H
 #define CORE_SURVEY_ROUTE_H
 
-#include "memory/pool.h"
+#include "frame/pool.h"
 
 #define ROUTE_NOTE_SIZE sizeof((struct interop_open_reply){0}.note)
 
@@ -49,10 +49,12 @@ struct route_request {
     const struct memory *memory; /* outlives the route */
     enum interop_direction direction;
     enum interop_rung rung;
-    uint32_t depth;
+    uint32_t depth; /* the most buffers that will be pinned */
     struct interop_format format;
     struct stage_observer observer;
-    uint32_t region_flags; /* INTEROP_REGION_*, for every pin */
+    uint32_t region_flags;      /* INTEROP_REGION_*, for every pin */
+    uint32_t open_flags;        /* INTEROP_OPEN_* */
+    struct interop_video video; /* optional: `format`, with what was stated of it */
 };
 
 struct route_slot {
@@ -69,6 +71,7 @@ struct route {
     struct interop_registrar_ops hooks; /* less those that this handle lacks */
     void *handle;
     struct interop_format format; /* as the device negotiated it */
+    struct interop_video video;   /* the same, with what was stated and what the device knows */
     char note[ROUTE_NOTE_SIZE];
 
     const struct pool *frames; /* NULL until attached */
@@ -87,6 +90,11 @@ int route_open(struct route *route, const struct route_request *request,
                struct interop_verdict *failure);
 /* Pins every slot of a pool that has route_allocate_flags() and room for route->format. */
 int route_attach(struct route *route, const struct pool *frames, struct interop_verdict *failure);
+/*
+ * Playout, after route_attach() and with no bounce pool: pins another owner's buffers too, as the
+ * next slots. The pool must outlive the pins. A failure pins none of them.
+ */
+int route_pin_foreign(struct route *route, struct frame_pool *pool, struct interop_error *error);
 /* Undoes the pins in reverse order. The pool may be destroyed afterwards. */
 void route_detach(struct route *route);
 /* Detaches too. Harmless on a zeroed or closed one. */
@@ -96,6 +104,19 @@ void route_close(struct route *route);
 int route_transfer(struct route *route, uint32_t slot, struct interop_error *error);
 /* Copies a slot between the frames and the bounce pool, with `margin` more bytes on each side. */
 int route_bounce(struct route *route, uint32_t slot, uint64_t margin, struct interop_error *error);
+
+/*
+ * If the device is a GPU, page-locks a pool of host memory for its readbacks, which makes them
+ * several times faster. It may fail. Close `device_memory` after the pool is destroyed.
+ */
+void route_lock_for_readback(const struct route *route, struct pool *pool,
+                             struct memory *device_memory);
+
+/* Whether a device reaches that memory on that rung only through a bounce pool. */
+static inline bool route_needs_bounce(enum interop_rung rung, const struct memory *memory)
+{
+    return !interop_rung_is_rdma(rung) && !memory_is_host(memory);
+}
 
 static inline uint32_t route_allocate_flags(enum interop_rung rung)
 {

@@ -24,6 +24,12 @@ int survey_take_request(struct interop_survey_request *copy,
         return -EINVAL;
     if (copy->direction && !interop_direction_name(copy->direction))
         return error_set(error, -EINVAL, "%d is not a direction", (int)copy->direction);
+    if (copy->video.size) {
+        const int status = interop_video_check(&copy->video, error);
+        if (status == 0)
+            interop_video_to_format(&copy->video, &copy->format);
+        return status;
+    }
     if (format_equal(&copy->format, &unset))
         return interop_format_parse(&copy->format, INTEROP_DEFAULT_FORMAT, error);
     return format_check(&copy->format, error);

@@ -47,6 +47,7 @@ void trial_run(struct interop_runtime *runtime, const struct trial *trial,
         .depth = 1,
         .format = trial->format,
         .observer = *observer,
+        .video = trial->video,
     };
     *outcome = (struct trial_outcome){.format = trial->format};
 

@@ -12,6 +12,7 @@ struct trial {
     enum interop_direction direction;
     enum interop_rung rung;
     struct interop_format format;
+    struct interop_video video; /* as in struct route_request */
     bool quick;
     bool measure_rate;
 };

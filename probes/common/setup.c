@@ -61,7 +61,8 @@ static void set_format(struct setup *setup, int flag, const char *value)
         fail(STATUS_USAGE, "give --format or --frame-size, not both");
     setup->format_flag = flag;
     if (flag == FLAG_FORMAT) {
-        check("--format", interop_format_parse(&setup->format, value, &error), &error);
+        check("--format", interop_video_parse(&setup->video, value, &error), &error);
+        interop_video_to_format(&setup->video, &setup->format);
         return;
     }
     const uint64_t size = parse_number("--frame-size", value, 1, INTEROP_MAX_FRAME_SIZE,

@@ -5,7 +5,7 @@
 
 #include "common/arguments.h"
 
-#include <interop/format.h>
+#include <interop/video.h>
 #include <interop/runtime.h>
 
 /* For a program's table of flags. */
@@ -32,6 +32,7 @@
 struct setup {
     struct interop_runtime *runtime; /* its warnings go to stderr */
     struct interop_format format;    /* zeroed if no flag set it */
+    struct interop_video video;      /* the same with its rate and scan, from --format alone */
     int format_flag;
     char *cards; /* of every --simulate so far */
 };

@@ -138,6 +138,7 @@ void survey_flags_finish(struct survey_flags *flags, int argc, char **argv)
     flags->request.devices = flags->devices;
     flags->request.memories = flags->memories;
     flags->request.format = flags->setup.format;
+    flags->request.video = flags->setup.video;
 }
 
 void survey_flags_parse(struct survey_flags *flags, int argc, char **argv)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Opening a channel, and the flow of frames while all goes well. */
 #include "channel/fixture.h"
-#include "channel/lane.h"
+#include "memory/handle.h"
 #include "support/scarcity.h"
 
 #include <poll.h>

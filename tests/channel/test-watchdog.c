@@ -73,12 +73,12 @@ START_TEST(playout_demotes_within_60_frames)
     const struct interop_channel_stats stats = stats_of(channel);
     ck_assert_int_eq(stats.rung, INTEROP_RUNG_PINNED_HOST);
     ck_assert_uint_ge(stats.suspect, last_demotion.sequence - 98);
-    ck_assert_uint_le(stats.suspect, 60);
+    ck_assert_uint_lt(last_demotion.sequence, 99 + 60);
     interop_channel_close(channel);
 }
 END_TEST
 
-START_TEST(a_demotion_alters_no_frame_that_goes_out)
+START_TEST(a_demotion_sends_no_pattern_and_alters_no_frame)
 {
     struct rogue *rogue = add_rogue();
     struct interop_channel *channel =
@@ -89,26 +89,36 @@ START_TEST(a_demotion_alters_no_frame_that_goes_out)
     rogue->bad_rungs = PINNED;
     for (uint64_t i = 0; i < 100; i++)
         play(channel, i);
-    ck_assert_int_eq(rogue->probes[0], 0);
     assert_ok(interop_channel_submit(channel, held, INTEROP_NO_STREAM, PATIENCE_MS, &error));
     ck_assert_int_eq(stats_of(channel).rung, INTEROP_RUNG_STAGED);
     ck_assert_uint_eq(rogue->played_count, 101);
     for (unsigned i = 0; i <= 100; i++)
         ck_assert_uint_eq(rogue->played[i], i);
     for (unsigned pin = 0; pin < INTEROP_CHANNEL_DEFAULT_DEPTH; pin++)
-        ck_assert_int_eq(rogue->probes[pin], 2);
+        ck_assert_int_eq(rogue->probes[pin], 0);
+    ck_assert_int_eq(stats_of(channel).result, INTEROP_RESULT_DELIVERED);
     interop_channel_close(channel);
 }
 END_TEST
 
 START_TEST(a_frame_that_does_not_change_confirms_nothing)
 {
-    add_rogue();
-    struct interop_channel *channel = open_watched("rogue:card", NULL, INTEROP_PLAYOUT);
-    for (int i = 0; i < 200; i++)
+    struct rogue *rogue = add_rogue();
+    struct interop_channel_request request = request_for("rogue:card", NULL, INTEROP_PLAYOUT);
+    request.format.size = 32 * PAGE_BYTES;
+    request.depth = 2;
+    struct interop_channel *channel = open_channel(&request);
+    for (int i = 0; i < 1000; i++)
         play(channel, 0);
+    assert_eventually(stats_of(channel).in_flight == 0);
+    /* Two windows of each buffer, out of about twenty samples. */
+    ck_assert_uint_lt(stats_of(channel).checked, 10);
+    /* So the card may have lost any of them since, and nobody could tell. */
+    rogue->lost_length = PAGE_BYTES;
+    rogue->bad_rungs = PINNED;
+    play(channel, 1);
     assert_ok(interop_channel_drain(channel, PATIENCE_MS, &error));
-    ck_assert_uint_eq(stats_of(channel).checked, 1);
+    ck_assert_uint_gt(stats_of(channel).suspect, 100);
     interop_channel_close(channel);
 }
 END_TEST
@@ -123,8 +133,11 @@ START_TEST(a_drain_checks_the_last_frame)
     rogue->bad_rungs = _i ? PINNED | STAGED : PINNED;
     play(channel, 1);
     ck_assert_int_eq(interop_channel_drain(channel, PATIENCE_MS, &error), _i ? -ENOLINK : 0);
-    ck_assert_uint_eq(stats_of(channel).suspect, 1);
-    ck_assert_int_eq(demotions_told, !_i);
+    /* It goes out once more, to try the next rung. */
+    ck_assert_uint_eq(rogue->played_count, 3);
+    ck_assert_uint_eq(rogue->played[2], 1);
+    ck_assert_uint_eq(stats_of(channel).suspect, 1 + (uint64_t)_i);
+    ck_assert_int_eq(demotions_told, 1);
     interop_channel_close(channel);
 }
 END_TEST
@@ -175,40 +188,12 @@ START_TEST(a_drain_checks_a_lone_slot_that_was_used_again)
 }
 END_TEST
 
-START_TEST(a_demotion_waits_for_a_slot_to_prove)
-{
-    struct rogue *rogue = add_rogue();
-    struct interop_channel_request request = request_for("rogue:card", NULL, INTEROP_PLAYOUT);
-    request.depth = 1;
-    struct interop_channel *channel = open_channel(&request);
-    play(channel, 0);
-    assert_ok(interop_channel_drain(channel, PATIENCE_MS, &error));
-    rogue->lost_length = FRAME_BYTES;
-    rogue->bad_rungs = PINNED;
-    play(channel, 1);
-    const struct interop_frame *held = acquire(channel);
-    paint(held, 2);
-    /* After a stall of a second the frame was a sample, and the demotion is over. */
-    if (stats_of(channel).failed == 0)
-        ck_assert_int_eq(interop_channel_drain(channel, 100, &error), -ETIMEDOUT);
-    assert_eventually(stats_of(channel).suspect == 1);
-    assert_ok(interop_channel_submit(channel, held, INTEROP_NO_STREAM, PATIENCE_MS, &error));
-    ck_assert_int_eq(stats_of(channel).rung, INTEROP_RUNG_STAGED);
-    ck_assert_uint_eq(stats_of(channel).suspect, 1);
-    ck_assert_uint_eq(rogue->played[2], 2);
-    interop_channel_close(channel);
-}
-END_TEST
-
 START_TEST(a_drain_whose_check_has_not_ended_times_out)
 {
     struct rogue *rogue = add_rogue();
     struct interop_channel *channel = open_watched("rogue:card", NULL, INTEROP_PLAYOUT);
-    /* The first frame is sampled, and so is one that comes a second after a sample. */
-    for (uint64_t i = 0; stats_of(channel).checked == i; i++) {
-        play(channel, i);
-        assert_eventually(stats_of(channel).in_flight == 0);
-    }
+    play(channel, 0);
+    assert_eventually(stats_of(channel).in_flight == 0);
     rogue->stuck_readback = true;
     ck_assert_int_eq(interop_channel_drain(channel, 50, &error), -ETIMEDOUT);
     assert_contains(error.message, "check");
@@ -219,31 +204,24 @@ START_TEST(a_drain_whose_check_has_not_ended_times_out)
 }
 END_TEST
 
-START_TEST(a_late_proof_that_fails_casts_doubt_on_unchecked_frames)
+START_TEST(the_last_rung_is_opened_again_if_it_has_worked)
 {
     struct rogue *rogue = add_rogue();
-    struct interop_channel *channel = open_watched("rogue:card", NULL, INTEROP_PLAYOUT);
-    const struct interop_frame *held = acquire(channel);
-    /* With no rung below it that starts, a rung that has worked is proved again. */
-    rogue->rungs_that_do_not_start = STAGED;
+    struct interop_channel_request request = request_for("rogue:card", NULL, INTEROP_PLAYOUT);
+    request.rungs = PINNED;
+    request.flags = INTEROP_CHANNEL_CHECK_FULL;
+    struct interop_channel *channel = open_channel(&request);
     rogue->lost_length = FRAME_BYTES;
-    rogue->spares_probes = true;
     for (uint64_t i = 0; i < 3; i++) {
+        const struct interop_frame *frame = acquire(channel);
+        paint(frame, i);
         rogue->bad_rungs = i == 1 ? PINNED : 0;
-        play(channel, i);
-        assert_ok(interop_channel_drain(channel, PATIENCE_MS, &error));
+        ck_assert_int_eq(
+            interop_channel_submit(channel, frame, INTEROP_NO_STREAM, PATIENCE_MS, &error),
+            i == 1 ? -EIO : 0);
     }
-    ck_assert_uint_eq(stats_of(channel).suspect, 1);
-
-    rogue->rungs_that_do_not_start = 0;
-    rogue->spares_probes = false;
-    rogue->bad_rungs = PINNED;
-    play(channel, 3);
-    assert_eventually(stats_of(channel).in_flight == 0);
-    release(channel, held);
-    assert_eventually(demotions_told == 1);
-    ck_assert_uint_eq(stats_of(channel).suspect, 2);
-    ck_assert_uint_eq(last_demotion.sequence, 4);
+    const struct interop_channel_stats stats = stats_of(channel);
+    ck_assert(stats.suspect == 1 && stats.delivered == 2 && stats.demotions == 0);
     interop_channel_close(channel);
 }
 END_TEST
@@ -262,36 +240,7 @@ START_TEST(a_sample_that_does_not_come_is_not_polled_for_ever)
     ck_assert_int_lt(rogue->polls - polls, 1000);
     rogue->metered = false;
     assert_ok(interop_channel_drain(channel, PATIENCE_MS, &error));
-    ck_assert_uint_eq(stats_of(channel).checked, 1);
-    interop_channel_close(channel);
-}
-END_TEST
-
-START_TEST(a_late_proof_waits_for_a_long_queue)
-{
-    const uint64_t queued = 28;
-    struct rogue *rogue = add_rogue();
-    struct interop_channel_request request = request_for("rogue:card", NULL, INTEROP_PLAYOUT);
-    request.depth = 32;
-    struct interop_channel *channel = open_channel(&request);
-    const struct interop_frame *held = acquire(channel);
-    rogue->lost_length = FRAME_BYTES;
-    rogue->bad_rungs = PINNED;
-    for (uint64_t i = 0; i < 2; i++) {
-        play(channel, i);
-        assert_ok(interop_channel_drain(channel, PATIENCE_MS, &error));
-    }
-    rogue->metered = true;
-    for (uint64_t i = 0; i < queued; i++)
-        play(channel, 2 + i);
-    clock_sleep_ns(50 * NS_PER_MS);
-    release(channel, held);
-    for (uint64_t i = 0; i < queued; i++) {
-        clock_sleep_ns(50 * NS_PER_MS);
-        rogue->permits++;
-    }
-    assert_ok(interop_channel_drain(channel, PATIENCE_MS, &error));
-    ck_assert_uint_eq(stats_of(channel).delivered, 1 + queued);
+    ck_assert_uint_ge(stats_of(channel).checked, 1);
     interop_channel_close(channel);
 }
 END_TEST
@@ -460,16 +409,14 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, one_bad_slot_rules_a_rung_out, 0, 8);
     tcase_add_test(tests, capture_demotes_once_and_keeps_held_frames);
     tcase_add_test(tests, playout_demotes_within_60_frames);
-    tcase_add_loop_test(tests, a_demotion_alters_no_frame_that_goes_out, 0, 2);
+    tcase_add_loop_test(tests, a_demotion_sends_no_pattern_and_alters_no_frame, 0, 2);
     tcase_add_test(tests, a_frame_that_does_not_change_confirms_nothing);
     tcase_add_loop_test(tests, a_drain_checks_the_last_frame, 0, 2);
     tcase_add_test(tests, a_drain_does_not_judge_a_slot_that_was_used_again);
     tcase_add_loop_test(tests, a_drain_checks_a_lone_slot_that_was_used_again, 0, 2);
-    tcase_add_test(tests, a_demotion_waits_for_a_slot_to_prove);
     tcase_add_test(tests, a_drain_whose_check_has_not_ended_times_out);
-    tcase_add_test(tests, a_late_proof_that_fails_casts_doubt_on_unchecked_frames);
+    tcase_add_test(tests, the_last_rung_is_opened_again_if_it_has_worked);
     tcase_add_test(tests, a_sample_that_does_not_come_is_not_polled_for_ever);
-    tcase_add_test(tests, a_late_proof_waits_for_a_long_queue);
     tcase_add_loop_test(tests, any_lost_page_is_seen_and_padding_is_not_judged, 0,
                         COUNT_OF(layouts));
     tcase_add_loop_test(tests, tiny_frames_never_fail_by_chance, 0, 2);

@@ -214,9 +214,9 @@ START_TEST(only_a_held_frame_is_wrapped_and_then_it_is_not_held)
     must(interop_channel_acquire(channel, PATIENCE_MS, &frame, &error));
     must(interop_publisher_wrap_frame(publisher, channel, frame, PATIENCE_MS, &buffer, &error));
     assert_fails(interop_publisher_wrap_frame(publisher, channel, frame, 0, &second, &error),
-                 -EINVAL, "a publisher has");
+                 -EINVAL, "given back");
     assert_fails(interop_channel_release(channel, frame, INTEROP_NO_STREAM, &error), -EINVAL,
-                 "a publisher has");
+                 "given back");
     interop_buffer_release(buffer);
     must(interop_publisher_shutdown(publisher, PATIENCE_MS, &error));
     must(interop_channel_acquire(channel, PATIENCE_MS, &frame, &error));

@@ -9,13 +9,13 @@
  * Every function but close may be called from any thread at any time. Several frames can be held
  * at once, and given back in any order. None of them allocates, or waits longer than its timeout,
  * whatever the device does. Once a channel has failed, acquire, submit and drain return the cause:
- * -ENODEV if the device is gone, -ENOLINK if no rung delivers any more.
+ * -ENODEV if the device is gone, -ENOLINK if no rung delivers any more, -EREMCHG if the signal has
+ * changed to another mode, which the message names.
  */
 #ifndef INTEROP_CHANNEL_H
 #define INTEROP_CHANNEL_H
 
-#include <interop/format.h>
-#include <interop/memory.h>
+#include <interop/frame.h>
 #include <interop/verify.h>
 
 #ifdef __cplusplus
@@ -28,6 +28,8 @@ extern "C" {
 #define INTEROP_CHANNEL_REQUIRE_VERIFIED 0x1U /* use a rung on `delivered` alone */
 #define INTEROP_CHANNEL_SHAREABLE 0x2U        /* other processes can map the frames */
 #define INTEROP_CHANNEL_NO_WATCHDOG 0x4U
+#define INTEROP_CHANNEL_CHECK_FULL 0x8U /* check all of every frame, as well as the device allows  \
+                                         */
 
 struct interop_channel;
 
@@ -55,6 +57,8 @@ struct interop_channel_request {
     void *context; /* for both callbacks */
     /* Optional. Opening asks it on the caller's thread, about ten times a second. */
     bool (*cancelled)(void *context);
+    /* Optional, in place of `format`: the device is asked for its rate, scan and colours too. */
+    struct interop_video video;
 };
 
 /* At every moment, offered = delivered + dropped + failed + in_flight. */
@@ -65,11 +69,11 @@ struct interop_channel_stats {
     uint32_t demotions;
     uint64_t offered;   /* captured by the device, or submitted for playout */
     uint64_t delivered; /* acquired by the application, or read by the device */
-    uint64_t dropped;   /* for a newer frame */
+    uint64_t dropped;   /* for a newer frame, or by the device, whose counter tells */
     uint64_t failed;    /* in the transfer, or in the watchdog's check */
     uint64_t in_flight;
     uint64_t checked; /* passed the watchdog's check */
-    uint64_t suspect; /* failed it, or were played out between the last that passed and that one */
+    uint64_t suspect; /* failed it, or moved since the place that failed was last seen right */
     uint64_t held;    /* acquired, and not given back yet */
     /* Grows while slots are proved, which tells a long demotion from a stuck device. */
     uint64_t proof_steps;
@@ -85,8 +89,9 @@ int interop_channel_open(struct interop_runtime *runtime,
                          const struct interop_channel_request *request,
                          struct interop_channel **channel, struct interop_error *error);
 /*
- * Stops the device, discards what is in flight, and ends the life of every frame. If a driver does
- * not answer within the runtime's timeout, it returns, and the pool stays allocated until it does.
+ * Stops the device, discards what is in flight, and gives back every frame that is still acquired.
+ * One that has another reference, from interop_frame_retain(), stays valid. If a driver does not
+ * answer within the runtime's timeout, it returns, and the pool stays allocated until it does.
  */
 void interop_channel_close(struct interop_channel *channel);
 
@@ -121,9 +126,10 @@ int interop_channel_submit(struct interop_channel *channel, const struct interop
                            void *stream, uint32_t timeout_ms, struct interop_error *error);
 
 /*
- * Playout: waits until no frame is in flight. Unless the timeout is 0, the watchdog then checks the
- * last one, and any demotion that follows is waited for too. Fails with -ETIMEDOUT if any of that
- * has not ended in time. Above a depth of 1, there is no check if that frame was acquired again.
+ * Playout: waits until no frame is in flight. Unless the timeout is 0, the watchdog then checks all
+ * of the last one, and any demotion that follows is waited for too. Fails with -ETIMEDOUT if any of
+ * that has not ended in time. Above a depth of 1, there is no check if that frame was acquired
+ * again.
  */
 int interop_channel_drain(struct interop_channel *channel, uint32_t timeout_ms,
                           struct interop_error *error);

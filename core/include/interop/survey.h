@@ -9,7 +9,7 @@
 #ifndef INTEROP_SURVEY_H
 #define INTEROP_SURVEY_H
 
-#include <interop/format.h>
+#include <interop/video.h>
 #include <interop/runtime.h>
 #include <interop/topology.h>
 #include <interop/verify.h>
@@ -131,6 +131,8 @@ struct interop_survey_request {
     /* Optional. Called on the surveying thread before each rung. */
     void (*progress)(void *context, size_t rungs_done, size_t rung_total, const char *step);
     void *context;
+    /* Optional, in place of `format`: devices are asked for its rate, scan and colours too. */
+    struct interop_video video;
 };
 
 /*
