@@ -34,7 +34,8 @@ static const char *choose_pin(struct interop_channel *channel, struct slot *slot
         slot->pin = has_bounce ? slot->pin : frame->index;
         return NULL;
     }
-    if (preroll && frame->pool->buffers.slot_count < preroll + PREROLL_SPARE_FRAMES)
+    if (preroll && (frame->pool->buffers.slot_count < preroll + PREROLL_SPARE_FRAMES ||
+                    frame_pool_most_held(frame->pool) < preroll + PREROLL_SPARE_FRAMES - 1))
         return "the source has too few buffers to lend them for the pre-roll";
     const struct foreign_pool *foreign = find_or_note(channel, frame->pool);
     /* The device reads the slot's bounce buffer alone, which is proved. */

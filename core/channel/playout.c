@@ -51,7 +51,7 @@ static bool can_keep(const struct interop_channel *channel, const struct slot *s
     if (is_scheduled(channel) || !slot->content)
         return channel->request.depth > 1;
     return channel->request.depth > 1 && channel->output.holds_run_out < MOST_HOLDS_RUN_OUT &&
-           slot->content->pool->buffers.slot_count >= FEWEST_BUFFERS_TO_HOLD_ONE;
+           frame_pool_most_held(slot->content->pool) >= FEWEST_BUFFERS_TO_HOLD_ONE;
 }
 
 static void hold_last(struct output *output)

@@ -43,6 +43,7 @@ struct frame_pool {
     int host_fd;    /* the memfd behind shareable host memory, which it does not own; or -1 */
     atomic_bool is_retired; /* its owner has closed, so caches should let go of it */
     atomic_uint references;
+    atomic_uint most_held; /* of its frames at once, if its source allows fewer than all; else 0 */
 
     atomic_flag has_tried_lock;
     struct memory locker; /* for whose copies the buffers are page-locked, or zeroed */
@@ -57,6 +58,13 @@ int frame_pool_allocate(struct frame_pool *pool, uint64_t frame_size, uint32_t c
                         uint32_t flags, struct interop_error *error);
 /* Frees the buffers, unless they are a mapping, and closes the memory. */
 void frame_pool_finish(struct frame_pool *pool);
+
+/* How many of its frames can be held at once. */
+static inline uint32_t frame_pool_most_held(const struct frame_pool *pool)
+{
+    const uint32_t most = pool->most_held;
+    return most ? most : pool->buffers.slot_count;
+}
 
 void frame_pool_retain(struct frame_pool *pool);
 /* NULL is harmless. */

@@ -125,6 +125,11 @@ struct sink_ops {
                      struct interop_error *error);
     /* As interop_sink_finish(). It is called at least once before close(). */
     int (*finish)(struct end *end, const struct interop_error *cause, struct interop_error *error);
+    /*
+     * Called while the source of interop_source_read_for() waits, which may be for frames that this
+     * sink holds. It never waits itself, and may fail.
+     */
+    int (*idle)(struct end *end, struct interop_error *error);
 };
 
 struct io_kind {

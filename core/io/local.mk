@@ -28,4 +28,8 @@ libcore_la_SOURCES += core/io/pattern.c
 libcore_la_SOURCES += core/io/roce/endpoint_file.c core/io/roce/kind.c core/io/roce/roce.h \
 	core/io/roce/sink.c core/io/roce/source.c
 
-libcore_la_SOURCES += core/io/share/share.c
+libcore_la_SOURCES += \
+	core/io/share/audience.c core/io/share/audience.h \
+	core/io/share/kind.c core/io/share/share.h \
+	core/io/share/sink.c core/io/share/source.c \
+	core/io/share/users.c core/io/share/users.h

@@ -158,6 +158,19 @@ int sink_lend_to(struct interop_sink *sink, struct end *source, struct frame **f
     return status;
 }
 
+int sink_note_idle(struct interop_sink *sink, struct interop_error *error)
+{
+    struct io *io = &sink->io;
+    if (!ops_of(io)->idle)
+        return 0;
+    pthread_mutex_lock(&io->mutex);
+    const int status = io->failure.code ? 0 : ops_of(io)->idle(&io->end, error);
+    if (status != 0)
+        io->failure = *error;
+    pthread_mutex_unlock(&io->mutex);
+    return status;
+}
+
 /* Padding aside, since a sink has its own. What a frame does not say stays as it was stated. */
 static int take_video(struct interop_sink *sink, const struct interop_video *video,
                       const struct frame *next, struct interop_error *error)

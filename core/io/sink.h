@@ -24,5 +24,7 @@ struct interop_sink {
  */
 int sink_lend_to(struct interop_sink *sink, struct end *source, struct frame **frame,
                  struct interop_error *error);
+/* Tells it that its source waits. A failure is the sink's, and lasts. */
+int sink_note_idle(struct interop_sink *sink, struct interop_error *error);
 
 #endif

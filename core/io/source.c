@@ -276,6 +276,8 @@ static int read_step(struct io *io, void *context, struct interop_error *error)
         status = await_writer(source, error);
     if (status == 0 && source->checks_picture)
         check_picture(source);
+    if (status == -EAGAIN && reading->sink && sink_note_idle(reading->sink, error) != 0)
+        status = error->code;
     if (status == 0)
         reading->frame = hand_over(source);
     else if (status != -EAGAIN)

@@ -9,12 +9,19 @@
 int pool_create(struct pool *pool, const struct memory *memory, uint64_t frame_size,
                 uint32_t slot_count, uint32_t flags, struct interop_error *error)
 {
+    return pool_create_with_tail(pool, memory, frame_size, slot_count, 0, flags, error);
+}
+
+int pool_create_with_tail(struct pool *pool, const struct memory *memory, uint64_t frame_size,
+                          uint32_t slot_count, uint64_t tail_size, uint32_t flags,
+                          struct interop_error *error)
+{
     *pool = (struct pool){
         .frame_size = frame_size,
         .slot_stride = round_up(frame_size + UINT64_C(2) * POOL_GUARD_SIZE, INTEROP_ALIGNMENT),
         .slot_count = slot_count,
     };
-    pool->length = INTEROP_ALIGNMENT + slot_count * pool->slot_stride;
+    pool->length = INTEROP_ALIGNMENT + slot_count * pool->slot_stride + tail_size;
     const int status = CALL_HOOK(error, memory->ops, allocate, memory->handle, pool->length, flags,
                                  &pool->allocation, &pool->address);
     if (status != 0)

@@ -25,6 +25,10 @@ struct pool {
 /* `flags` are INTEROP_ALLOCATE_*. The memory must outlive the pool. */
 int pool_create(struct pool *pool, const struct memory *memory, uint64_t frame_size,
                 uint32_t slot_count, uint32_t flags, struct interop_error *error);
+/* The same with `tail_size` more bytes after the last frame's guard band, at pool_tail(). */
+int pool_create_with_tail(struct pool *pool, const struct memory *memory, uint64_t frame_size,
+                          uint32_t slot_count, uint64_t tail_size, uint32_t flags,
+                          struct interop_error *error);
 /* Harmless on a zeroed or destroyed one. */
 void pool_destroy(struct pool *pool);
 
@@ -34,6 +38,11 @@ int pool_lock(struct pool *pool, const struct memory *other, struct interop_erro
 static inline uint64_t pool_frame(const struct pool *pool, uint32_t slot)
 {
     return pool->address + INTEROP_ALIGNMENT + slot * pool->slot_stride;
+}
+
+static inline uint64_t pool_tail(const struct pool *pool)
+{
+    return pool_frame(pool, pool->slot_count);
 }
 
 /* The caller owns `fd`. Fails with -EOPNOTSUPP if the memory has no dma-buf. */

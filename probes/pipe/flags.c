@@ -11,6 +11,8 @@ enum {
     FLAG_DURATION = FLAG_FIRST_OWN,
     FLAG_FRAME_LOG,
     FLAG_FRAMES,
+    FLAG_LIST,
+    FLAG_LIST_JSON,
     FLAG_SET,
     FLAG_STATS,
     FLAG_STATS_INTERVAL,
@@ -22,6 +24,8 @@ static const struct option own_flags[] = {
     {"frame-log", required_argument, NULL, FLAG_FRAME_LOG},
     {"frames", required_argument, NULL, FLAG_FRAMES},
     {"help", no_argument, NULL, FLAG_HELP},
+    {"json", no_argument, NULL, FLAG_LIST_JSON},
+    {"list", no_argument, NULL, FLAG_LIST},
     {"set", required_argument, NULL, FLAG_SET},
     {"stats", required_argument, NULL, FLAG_STATS},
     {"stats-interval", required_argument, NULL, FLAG_STATS_INTERVAL},
@@ -76,6 +80,12 @@ static void apply(struct run *run, struct command_line *line, int flag, const ch
         break;
     case FLAG_FRAMES:
         run->frame_limit = parse_number("--frames", value, 1, UINT64_MAX, "a number from 1 up");
+        break;
+    case FLAG_LIST:
+        run->lists = true;
+        break;
+    case FLAG_LIST_JSON:
+        run->lists_as_json = true;
         break;
     case FLAG_SET:
         keep_setting(line, value, NULL);
@@ -211,7 +221,7 @@ static void check_settings(const struct operand *operand)
 
 static void free_list(char **list)
 {
-    for (char **item = list; *item; item++)
+    for (char **item = list; item && *item; item++)
         free(*item);
     free((void *)list);
 }
@@ -222,6 +232,14 @@ void run_parse(struct run *run, int argc, char **argv)
     *run = (struct run){0};
     setup_start(&run->setup);
     read_flags(run, &line, argc, argv);
+    if (run->lists_as_json && !run->lists)
+        fail(STATUS_USAGE, "--json needs --list; --stats FILE writes a run's counts as JSON");
+    if (run->lists && (optind != argc || line.setting_count > 0))
+        fail(STATUS_USAGE, "--list takes no SOURCE or SINK, and none of their flags");
+    if (run->lists) {
+        free_list(line.settings);
+        return;
+    }
     if (argc - optind != 2)
         fail(STATUS_USAGE, "expected a SOURCE and a SINK, but got %d argument%s; --help lists them",
              argc - optind, argc - optind == 1 ? "" : "s");

@@ -18,6 +18,8 @@ static const char own_help[] =
     "  --stats FILE               write the counts at the end: JSON, or Prometheus text for *.prom\n"
     "  --stats-interval SECONDS   rewrite that file so often\n"
     "  --frame-log FILE           write a line of JSON for each frame\n"
+    "  --list                     show the live shares instead\n"
+    "  --json                     with --list, show them as JSON\n"
     "  -h, --help                 show this text\n"
     "  --version                  show the version\n";
 /* clang-format on */
@@ -44,6 +46,7 @@ char *compose_help(struct interop_runtime *runtime)
     const struct interop_kind *kind = NULL;
     FILE *out = draft_start(&help);
     fputs("Usage: interop-pipe [FLAG]... SOURCE SINK\n"
+          "       interop-pipe --list [--json]\n"
           "Moves frames from SOURCE to SINK. A device's go by the best rung that it proves.\n\n",
           out);
     for (uint32_t i = 0; (kind = interop_kind_at(runtime, i)); i++)

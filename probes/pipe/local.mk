@@ -5,6 +5,7 @@ probes_interop_pipe_LDFLAGS = $(PROGRAM_LINK_FLAGS)
 probes_interop_pipe_SOURCES = \
 	probes/pipe/flags.c \
 	probes/pipe/help.c \
+	probes/pipe/list.c \
 	probes/pipe/logs.c \
 	probes/pipe/main.c \
 	probes/pipe/progress.c \

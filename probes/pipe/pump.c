@@ -9,6 +9,8 @@
 #define WAIT_MS 100U
 /* After a signal, a reader or a subscriber has this long to take what was written. */
 #define GRACE_NS (500 * NS_PER_MS)
+/* And this long for each frame that it would otherwise lose. */
+#define GRACE_PER_PENDING_NS (2000 * NS_PER_MS)
 
 static bool is_stopping(void *context)
 {
@@ -113,25 +115,40 @@ static void move_frames(struct run *run)
         note_failure(run, &error);
 }
 
+struct lingering {
+    uint64_t since_ns; /* the end began, or a pending frame last arrived */
+    uint64_t pending;
+};
+
 /* What was counted as sent should go out of a device, and its own timeout bounds that. */
-static bool may_linger(struct run *run, uint64_t since_ns)
+static bool may_linger(struct run *run, struct lingering *lingering)
 {
     struct interop_io_stats stats = {.struct_size = sizeof stats};
     (void)interop_sink_get_stats(run->sink, &stats, NULL);
     run_show_progress(run);
-    return !stop_requested_ns() || stats.rung || now_ns() - since_ns < GRACE_NS;
+    if (stats.pending != lingering->pending)
+        *lingering = (struct lingering){now_ns(), stats.pending};
+    return !stop_requested_ns() || stats.rung ||
+           now_ns() - lingering->since_ns < (stats.pending ? GRACE_PER_PENDING_NS : GRACE_NS);
 }
 
 static void finish(struct run *run)
 {
     struct interop_error error;
-    const uint64_t since_ns = now_ns();
+    struct lingering lingering = {.since_ns = now_ns()};
     int code = interop_source_stop(run->source, &error);
     if (code != 0)
         note_failure(run, &error);
     do
         code = interop_sink_finish(run->sink, run->status ? &run->cause : NULL, WAIT_MS, &error);
-    while (must_wait(code) && may_linger(run, since_ns));
+    while (must_wait(code) && may_linger(run, &lingering));
+    if (must_wait(code) && lingering.pending) {
+        code = error.code = -ETIME;
+        (void)snprintf(error.message, sizeof error.message,
+                       "stopped with %" PRIu64
+                       " frames that a subscriber has not taken, and will lose",
+                       lingering.pending);
+    }
     /* A user who stops a run before its first frame has asked for no check. */
     if (code == -EBADMSG && run->frames == 0 && stop_requested_ns())
         complain("%s", error.message);

@@ -41,6 +41,8 @@ struct run {
     uint64_t frame_limit; /* 0: none */
     uint64_t duration_ms; /* likewise */
     struct logs logs;
+    bool lists; /* the shares, and moves no frames */
+    bool lists_as_json;
 
     struct interop_source *source;
     struct interop_sink *sink;
@@ -57,6 +59,8 @@ void run_parse(struct run *run, int argc, char **argv);
 void run_release(struct run *run);
 /* For free(). With a NULL runtime it leaves out the kinds of plugins. */
 char *compose_help(struct interop_runtime *runtime);
+
+enum exit_status list_shares(bool as_json);
 
 /* Opens both ends, and moves frames until one ends. */
 void run_pump(struct run *run);

@@ -2,7 +2,7 @@
 /*
  * Any bytes give either a message, or a descriptor that is within its bounds and encodes as they.
  *
- * Needs: core/ipc/descriptor.c core/ipc/protocol.c core/ipc/tensor.c
+ * Needs: core/ipc/protocol/descriptor.c core/ipc/protocol/protocol.c core/ipc/buffer/tensor.c
  * Needs: core/base/error.c core/base/sized.c core/base/text.c
  */
 #include "fuzz/fuzz.h"

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A control message that is accepted has clean text, and a notice that passes lies within bounds.
+ * A control message that is accepted has clean text, and a info that passes lies within bounds.
  *
- * Needs: core/ipc/protocol.c core/ipc/tensor.c core/base/error.c core/base/text.c
+ * Needs: core/ipc/protocol/protocol.c core/ipc/buffer/tensor.c core/base/error.c core/base/text.c
  */
 #include "fuzz/fuzz.h"
-#include "ipc/protocol.h"
+#include "ipc/protocol/protocol.h"
 
 #include <string.h>
 
@@ -19,17 +19,18 @@ static void check_text(const char *text, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct message message;
-    struct notice *notice = &message.notice;
+    struct buffer_info *info = &message.info;
     uint64_t reach = 0;
     if (message_decode(data, size, &message, NULL) != 0)
         return 0;
-    fuzz_require(message.type < MESSAGE_TYPE_COUNT && notice->key.index < MOST_ENTRIES);
+    fuzz_require(message.type < MESSAGE_TYPE_COUNT && info->key.index < MOST_ENTRIES);
     fuzz_require((message.type == MESSAGE_NACK) == (message.status < 0));
-    check_text(message.text, sizeof message.text);
+    if (message_has_text(&message))
+        check_text(message.text, sizeof message.text);
     check_text(message.terms.memory, sizeof message.terms.memory);
     check_text(message.terms.uuid, sizeof message.terms.uuid);
-    if (notice_check(notice, &reach, NULL) == 0)
-        fuzz_require(notice->tensor.rank <= INTEROP_MAX_RANK && reach <= notice->segment.length &&
-                     notice->offset <= notice->segment.length - reach);
+    if (buffer_info_check(info, &reach, NULL) == 0)
+        fuzz_require(info->tensor.rank <= INTEROP_MAX_RANK && reach <= info->segment.length &&
+                     info->offset <= info->segment.length - reach);
     return 0;
 }

@@ -1,16 +1,16 @@
 check_LTLIBRARIES += tests/ipc/librig.la
 tests_ipc_librig_la_SOURCES = tests/ipc/rig.c tests/ipc/rig.h tests/ipc/visit.c tests/ipc/visit.h \
-	tests/support/scarcity.c
+	tests/ipc/ends.c tests/ipc/ends.h tests/support/scarcity.c
 tests_ipc_librig_la_CPPFLAGS = $(TEST_CPPFLAGS)
 IPC_LIBS = tests/ipc/librig.la $(UNIT_LIBS)
 
 IPC_TESTS = tests/ipc/test-buffers tests/ipc/test-chaos tests/ipc/test-descriptor \
-	tests/ipc/test-export tests/ipc/test-faults tests/ipc/test-namespaces \
-	tests/ipc/test-relay tests/ipc/test-transport tests/ipc/test-users
+	tests/ipc/test-export tests/ipc/test-faults tests/ipc/test-frames tests/ipc/test-live \
+	tests/ipc/test-namespaces tests/ipc/test-relay tests/ipc/test-transport tests/ipc/test-users
 check_PROGRAMS += $(IPC_TESTS)
 TESTS += $(IPC_TESTS) tests/ipc/test-pipe.py
 THREAD_TESTS += tests/ipc/test-buffers tests/ipc/test-export tests/ipc/test-faults \
-	tests/ipc/test-transport
+	tests/ipc/test-frames tests/ipc/test-live tests/ipc/test-transport
 NATIVE_TESTS += tests/ipc/test-buffers tests/ipc/test-chaos tests/ipc/test-faults \
 	tests/ipc/test-namespaces tests/ipc/test-relay tests/ipc/test-users
 
@@ -28,6 +28,14 @@ tests_ipc_test_descriptor_LDADD = $(UNIT_LIBS)
 tests_ipc_test_faults_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_ipc_test_faults_LDADD = $(IPC_LIBS)
 tests_ipc_test_faults_LDFLAGS = $(SCARCITY_LINK_FLAGS)
+
+tests_ipc_test_frames_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_ipc_test_frames_LDADD = $(IPC_LIBS)
+tests_ipc_test_frames_LDFLAGS = $(SCARCITY_LINK_FLAGS)
+
+tests_ipc_test_live_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_ipc_test_live_LDADD = $(IPC_LIBS)
+tests_ipc_test_live_LDFLAGS = $(SCARCITY_LINK_FLAGS)
 
 tests_ipc_test_export_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_ipc_test_export_LDADD = $(IPC_LIBS)

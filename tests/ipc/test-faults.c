@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* Peers that are dead, cut off, or talking nonsense. */
-#include "ipc/control.h"
+#include "ipc/protocol/packet.h"
 #include "ipc/rig.h"
-#include "ipc/sealed.h"
+#include "ipc/transport/sealed.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -290,19 +290,19 @@ END_TEST
 
 static struct interop_control_ops control;
 
-static int ask(void *connection, struct message message, struct parcel *answer)
+static int ask(void *connection, struct message message, struct packet *answer)
 {
     struct pollfd watch = {.fd = control.poll_fd(NULL, connection), .events = POLLIN};
     message.id = 1;
-    (void)control_send(&control, connection, &(struct parcel){.message = message}, NULL);
+    (void)packet_send(&control, connection, &(struct packet){.message = message}, NULL);
     ck_assert_int_eq(poll(&watch, 1, PATIENCE_MS), 1);
-    const int status = control_receive(&control, connection, answer, &error);
+    const int status = packet_receive(&control, connection, answer, &error);
     return status ? status : answer->message.status;
 }
 
-static void *connect_by_hand(enum role role, struct post **post)
+static void *connect_by_hand(enum role role, struct peer_page **page)
 {
-    struct parcel answer = {0};
+    struct packet answer = {0};
     void *connection = NULL;
     uint32_t user = 0;
     control = *interop_control_socket();
@@ -312,8 +312,8 @@ static void *connect_by_hand(enum role role, struct post **post)
              &answer));
     for (uint32_t i = 0; i < answer.fd_count; i++)
         ck_assert_int_ne(ftruncate(answer.fds[i], 0), 0);
-    must(sealed_map(answer.fds[WELCOME_POST], sizeof **post, true, (void **)post, &error));
-    parcel_close_fds(&answer);
+    must(sealed_map(answer.fds[WELCOME_PAGE], sizeof **page, true, (void **)page, &error));
+    packet_close_fds(&answer);
     must(ask(connection, (struct message){.type = MESSAGE_READY, .terms.zero_copy = 1}, &answer));
     return connection;
 }
@@ -330,23 +330,24 @@ static void scribble(void *bytes, size_t size, uint64_t *seed)
 
 START_TEST(a_subscribers_nonsense_does_not_reach_the_others)
 {
-    struct post *post = NULL;
-    struct parcel answer = {0};
+    struct peer_page *page = NULL;
+    struct packet answer = {0};
     uint64_t seed = 1;
     rig_open(SIM_GPU, NULL);
     must(side_publish(&near, PUBLISHER(), &publisher));
     struct interop_subscriber *honest = subscribe(0, 0);
-    void *connection = connect_by_hand(ROLE_NEWEST, &post);
+    void *connection = connect_by_hand(ROLE_NEWEST, &page);
     for (uint64_t i = 0; i < 300; i++) {
-        scribble(post, offsetof(struct post, subscriber_life), &seed);
-        scribble(post->ring, offsetof(struct post, notices) - offsetof(struct post, ring), &seed);
+        scribble(page, offsetof(struct peer_page, subscriber_life), &seed);
+        scribble(page->ring, offsetof(struct peer_page, buffers) - offsetof(struct peer_page, ring),
+                 &seed);
 
         send_frame(i);
         expect_frame(receive_frame(honest), i);
     }
     ck_assert_int_eq(ask(connection, (struct message){.type = MESSAGE_FETCH}, &answer), -ESTALE);
     const struct message outrages[] = {
-        {.type = MESSAGE_FETCH, .notice.key.index = MOST_ENTRIES},
+        {.type = MESSAGE_FETCH, .info.key.index = MOST_ENTRIES},
         {.type = MESSAGE_HELLO},
         {.type = MESSAGE_ACQUIRED},
         {.type = MESSAGE_TYPE_COUNT},
@@ -354,24 +355,24 @@ START_TEST(a_subscribers_nonsense_does_not_reach_the_others)
     ck_assert_int_ne(ask(connection, outrages[_i], &answer), 0);
     assert_soon(interop_publisher_free_slots(publisher) == 8);
     control.close(NULL, connection);
-    sealed_unmap(post, sizeof *post);
+    sealed_unmap(page, sizeof *page);
     interop_subscriber_destroy(honest);
 }
 END_TEST
 
-static struct post *spied_post;
+static struct peer_page *spied_page;
 
 static int32_t send_and_spy(void *context, void *connection,
                             const struct interop_control_message *message,
                             struct interop_error *why)
 {
-    if (message->fd_count >= WELCOME_BOARD)
-        must(sealed_map(message->fds[WELCOME_POST], sizeof *spied_post, true, (void **)&spied_post,
+    if (message->fd_count >= WELCOME_FENCES)
+        must(sealed_map(message->fds[WELCOME_PAGE], sizeof *spied_page, true, (void **)&spied_page,
                         &error));
     return interop_control_socket()->send(context, connection, message, why);
 }
 
-/* Each word of a true notice is replaced in turn. What is accepted must be readable to its end. */
+/* Each word of a true info is replaced in turn. What is accepted must be readable to its end. */
 START_TEST(a_publishers_nonsense_is_refused_or_harmless)
 {
     int refusals = 0;
@@ -384,10 +385,10 @@ START_TEST(a_publishers_nonsense_is_refused_or_harmless)
     for (uint64_t i = 0; i < 1000; i++) {
         struct interop_buffer *buffer = NULL;
         struct interop_access *access = NULL;
-        uint32_t *words = (uint32_t *)&spied_post->notices[0].notice;
+        uint32_t *words = (uint32_t *)&spied_page->buffers[0].info;
         assert_soon(interop_publisher_free_slots(publisher) == 4);
         send_frame(i);
-        scribble(&words[i % (sizeof(struct notice) / sizeof *words)], sizeof *words, &seed);
+        scribble(&words[i % (sizeof(struct buffer_info) / sizeof *words)], sizeof *words, &seed);
         if (interop_subscriber_receive(subscriber, PATIENCE_MS, &buffer, NULL) != 0) {
             refusals++;
             continue;
@@ -401,7 +402,7 @@ START_TEST(a_publishers_nonsense_is_refused_or_harmless)
     }
     ck_assert_int_gt(refusals, 20);
     interop_subscriber_destroy(subscriber);
-    sealed_unmap(spied_post, sizeof *spied_post);
+    sealed_unmap(spied_page, sizeof *spied_page);
 }
 END_TEST
 
@@ -419,11 +420,11 @@ START_TEST(only_the_zero_copy_route_learns_the_handle_of_wrapped_memory)
     must(pool_create(&own, &near.memory, FRAME_SIZE, 1, 0, &error));
     side_fill(&near, pool_frame(&own, 0), 1);
     send_own(&own, 1, near.stream);
-    const uint8_t *handle = spied_post->notices[1].notice.segment.handle;
+    const uint8_t *handle = spied_page->buffers[1].info.segment.handle;
     ck_assert_int_eq(memcmp(handle, blank, sizeof blank) == 0, _i);
     expect_frame(receive_frame(subscriber), 1);
     interop_subscriber_destroy(subscriber);
-    sealed_unmap(spied_post, sizeof *spied_post);
+    sealed_unmap(spied_page, sizeof *spied_page);
     pool_destroy(&own);
 }
 END_TEST

@@ -25,6 +25,7 @@ START_TEST(a_relay_keeps_each_frames_number_and_time)
     rig_open("host", NULL);
     must(side_publish(&near, PUBLISHER(.name = "in"), &publisher));
     must(side_subscribe(&far, SUBSCRIBER(.name = "out", .wait_ms = PATIENCE_MS), &subscriber));
+    must(interop_publisher_await_subscribers(publisher, 1, PATIENCE_MS, &error));
     for (size_t i = 0; i < COUNT_OF(sequences); i++) {
         struct interop_buffer *sent = write_frame(&near, publisher, sequences[i]);
         must(interop_publisher_publish(publisher, sent, &error));
@@ -45,7 +46,7 @@ static void expect_failure(pid_t relay, struct interop_subscriber *subscriber)
     struct interop_buffer *buffer = NULL;
     int status = 0;
     ck_assert_int_eq(interop_subscriber_receive(subscriber, PATIENCE_MS, &buffer, &error),
-                     -ESHUTDOWN);
+                     -EREMOTEIO);
     ck_assert_int_eq(waitpid(relay, &status, 0), relay);
     ck_assert_int_eq(WEXITSTATUS(status), 3);
     interop_subscriber_destroy(subscriber);
@@ -60,8 +61,9 @@ START_TEST(a_frame_that_is_void_once_copied_is_not_passed_on)
     rig_open(SIM_GPU, NULL);
     must(side_publish(&near, PUBLISHER(.name = "in"), &publisher));
     must(side_subscribe(&far, SUBSCRIBER(.name = "out", .wait_ms = PATIENCE_MS), &subscriber));
+    must(interop_publisher_await_subscribers(publisher, 1, PATIENCE_MS, &error));
     must(pool_create(&own, &near.memory, FRAME_SIZE, 1, 0, &error));
-    send_frame(0);
+    send_own(&own, 0, INTEROP_NO_STREAM);
     struct interop_buffer *first = receive_frame(subscriber);
     send_own(&own, 0, INTEROP_NO_STREAM);
     clock_sleep_ns(200 * NS_PER_MS);
@@ -82,6 +84,7 @@ START_TEST(a_tensor_of_another_size_is_not_passed_on_as_a_frame)
     const uint64_t frame_size = _i ? FRAME_SIZE / 2 : FRAME_SIZE * 2;
     must(side_publish(&near, PUBLISHER(.name = "in", .format.size = frame_size), &publisher));
     must(side_subscribe(&far, SUBSCRIBER(.name = "out", .wait_ms = PATIENCE_MS), &subscriber));
+    must(interop_publisher_await_subscribers(publisher, 1, PATIENCE_MS, &error));
     must(pool_create(&own, &near.memory, FRAME_SIZE, 1, 0, &error));
     send_own(&own, 0, INTEROP_NO_STREAM);
     expect_failure(relay, subscriber);

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Who may include what. Each rule says whether one #include breaks it."""
 
+import graphlib
 import os
 import re
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ LAYERS = [
     "roce",
     "io",
 ]
+# The folders of core/ipc, from the bottom. Those of one row do not see each other.
+IPC_LAYERS = [["transport"], ["buffer"], ["protocol"], ["publisher", "subscriber", "list"]]
 PUBLIC = "core/include/interop/"
 PLUGIN_FACING = re.compile(PUBLIC + r"(plugin[\w-]*|pattern)\.h")
 VENDOR_HEADER = re.compile(r"(^|/)(cuda|nvml|infiniband/|rdma/|videodev2|v4l2-|libv4l)")
@@ -79,6 +82,20 @@ def is_in_no_layer(it):
     return it.source.startswith("core/") and not it.source.startswith(PUBLIC) and it.source_rank < 0
 
 
+def ipc_rank(path):
+    folder = os.path.dirname(path).removeprefix("core/ipc/")
+    return next((place for place, row in enumerate(IPC_LAYERS) if folder in row), -1)
+
+
+def breaks_the_layers_of_ipc(it):
+    if not it.source.startswith("core/ipc/"):
+        return False
+    if ipc_rank(it.source) < 0:
+        return True
+    is_own_folder = os.path.dirname(it.source) == os.path.dirname(it.target)
+    return not is_own_folder and ipc_rank(it.target) >= ipc_rank(it.source)
+
+
 def shows_internals(it):
     return it.source.startswith(PUBLIC) and it.target and not it.target.startswith(PUBLIC)
 
@@ -107,12 +124,27 @@ def uses_cjson_outside_report(it):
 RULES = [
     points_up,
     is_in_no_layer,
+    breaks_the_layers_of_ipc,
     shows_internals,
     names_a_vendor,
     leaves_the_plugin_api,
     leaves_the_public_api,
     uses_cjson_outside_report,
 ]
+
+
+def circle(root, folder):
+    """Modules of a folder that include each other in a circle, or []. x.c and x.h are one module."""
+    needs = {}
+    for it in includes(root):
+        source, target = (os.path.splitext(path)[0] for path in (it.source, it.target))
+        if source != target and source.startswith(folder) and target.startswith(folder):
+            needs.setdefault(source, set()).add(target)
+    try:
+        graphlib.TopologicalSorter(needs).prepare()
+    except graphlib.CycleError as error:
+        return error.args[1]
+    return []
 
 
 def violations(root):

@@ -6,6 +6,8 @@ import programs
 
 SMALL_TREE = {
     "core/base/text.h": "",
+    "core/ipc/buffer/fence.h": "",
+    "core/ipc/publisher/leases.h": "",
     "core/survey/ladder.h": "",
     "core/survey/local.mk": "pkginclude_HEADERS += core/include/interop/survey.h",
     "core/include/interop/interop.h": "",
@@ -23,6 +25,10 @@ CASES = [
     ("core/base/a.c", "interop/survey.h", "points_up"),
     ("core/roce/a.c", "interop/interop.h", "points_up"),
     ("core/roce/a.c", "vendors/sim/card.h", "points_up"),
+    ("core/ipc/publisher/a.c", "ipc/buffer/fence.h", None),
+    ("core/ipc/transport/a.c", "ipc/buffer/fence.h", "breaks_the_layers_of_ipc"),
+    ("core/ipc/subscriber/a.c", "ipc/publisher/leases.h", "breaks_the_layers_of_ipc"),
+    ("core/ipc/a.c", "stdio.h", "breaks_the_layers_of_ipc"),
     ("core/misc/a.c", "stdio.h", "is_in_no_layer"),
     ("core/include/interop/a.h", "base/text.h", "shows_internals"),
     ("core/memory/a.c", "cuda.h", "names_a_vendor"),
@@ -47,6 +53,15 @@ class Includes(programs.TestCase):
     def test_the_tree_keeps_every_rule(self):
         self.assertTrue(any(it.target for it in includes.includes(programs.SOURCE_DIR)))
         self.assertEqual(includes.violations(programs.SOURCE_DIR), [])
+
+    def test_no_modules_of_ipc_need_each_other(self):
+        self.assertEqual(includes.circle(programs.SOURCE_DIR, "core/ipc/"), [])
+        root = self.scratch()
+        (root / "core/ipc").mkdir(parents=True)
+        for name, other in ("ab", "bc", "ca"):
+            (root / f"core/ipc/{name}.h").write_text("")
+            (root / f"core/ipc/{name}.c").write_text(f'#include "{other}.h"\n')
+        self.assertEqual(len(set(includes.circle(root, "core/ipc/"))), 3)
 
     def test_each_rule_catches_its_case_and_no_other(self):
         for source, name, rule in CASES:

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A shared buffer, and the handles through which it is written and read. A buffer comes from a
- * publisher, a subscriber or an importer, and may outlive it, but not the runtime.
+ * publisher, a subscriber or an importer, and may outlive it and the runtime.
  *
  * It is written once, and then read any number of times. A `stream` is the native one of the memory
  * that the handle is for (a CUstream; NULL is the default stream), and means nothing for host
@@ -24,6 +24,13 @@ struct interop_access;
 /* Adds a reference. The memory is reused after the last, once all work on it has finished. */
 void interop_buffer_retain(struct interop_buffer *buffer);
 void interop_buffer_release(struct interop_buffer *buffer);
+
+/**
+ * The buffer as a frame of <interop/frame.h>, with the same count of references. Until the buffer
+ * is published, its writer may set the frame's times, timecode and side data, which then reach
+ * subscribers. An export carries the tensor alone.
+ */
+struct interop_frame *interop_buffer_frame(struct interop_buffer *buffer);
 
 /* The id of the memory that it is in. */
 const char *interop_buffer_memory(const struct interop_buffer *buffer);

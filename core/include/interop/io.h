@@ -205,6 +205,7 @@ struct interop_io_stats {
     uint64_t latency_p50_ns; /**< from each frame's timestamp until here, within 3% */
     uint64_t latency_p99_ns;
     char copy_reason[256]; /**< of the last copy, or empty */
+    uint64_t pending; /**< of `frames`, those that a subscriber would lose if the sink closed now */
 };
 
 /** Set stats->struct_size first. */

@@ -13,6 +13,7 @@
 #include <interop/buffer.h>
 #include <interop/channel.h>
 #include <interop/control.h>
+#include <interop/frame.h>
 #include <interop/runtime.h>
 #include <stdbool.h>
 
@@ -100,9 +101,11 @@ int interop_publisher_wrap(struct interop_publisher *publisher, const struct int
                            struct interop_buffer **buffer, struct interop_error *error);
 
 /*
- * The same for a captured frame, which needs no copy if the channel is INTEROP_CHANNEL_SHAREABLE.
- * It is still copied if newest-only subscribers could otherwise leave the channel under 2 frames.
- * On success the publisher releases the frame, so destroy it before closing the channel.
+ * The same for a frame, with all that it says of itself. It needs no copy if its pool can be
+ * shared, as that of an INTEROP_CHANNEL_SHAREABLE channel or of a subscriber can. It is still
+ * copied if newest-only subscribers could otherwise leave that pool under 2 frames. The publisher
+ * holds a reference of its own. With a `channel`, success also gives the caller's back to that
+ * channel; with NULL, any frame will do, and the caller keeps its reference.
  */
 int interop_publisher_wrap_frame(struct interop_publisher *publisher,
                                  struct interop_channel *channel, const struct interop_frame *frame,
@@ -112,6 +115,9 @@ int interop_publisher_wrap_frame(struct interop_publisher *publisher,
 /*
  * Lends a written buffer to every subscriber, once. It never waits, not even for the writer's
  * stream, and calls no driver, so a stream's callback may do it. The caller keeps its reference.
+ *
+ * A buffer that came from another publisher is first wrapped as a frame, with a timeout of 0. That
+ * may call the driver, and fails with -ETIMEDOUT while it is being written or no slot is free.
  */
 int interop_publisher_publish(struct interop_publisher *publisher, struct interop_buffer *buffer,
                               struct interop_error *error);
@@ -154,17 +160,53 @@ void interop_subscriber_destroy(struct interop_subscriber *subscriber);
 /*
  * Takes the next frame. With a timeout of 0 on the zero-copy route it makes no system call; a copy
  * can take half a second more than the timeout. After the last frame it fails with -ESHUTDOWN if
- * the publisher ended, and with -EOWNERDEAD if it died. -ENOBUFS: max_leases are in hand.
+ * the publisher ended, with -EREMOTEIO and its cause if it failed, with -EREMCHG if its format has
+ * changed, and with -EOWNERDEAD if it died. -ENOBUFS: max_leases are in hand.
  */
 int interop_subscriber_receive(struct interop_subscriber *subscriber, uint32_t timeout_ms,
                                struct interop_buffer **buffer, struct interop_error *error);
-/* Polls readable while receive has something to say. Only poll it: the subscriber owns it. */
+/*
+ * Polls readable while receive has something to say, but for -ENOBUFS. Only poll it: the subscriber
+ * owns it.
+ */
 int interop_subscriber_fd(struct interop_subscriber *subscriber);
 
 const struct interop_format *interop_subscriber_format(const struct interop_subscriber *subscriber);
 const char *interop_subscriber_memory(const struct interop_subscriber *subscriber);
 int interop_subscriber_get_route(struct interop_subscriber *subscriber,
                                  struct interop_share_route *route, struct interop_error *error);
+
+/* ---- Listing ---- */
+
+/** One live share. The library may add members at the end. */
+struct interop_share_info {
+    const char *name;           /**< what follows "share:" */
+    const char *memory;         /**< NULL if the publisher did not answer */
+    struct interop_video video; /**< its size is 0 if the publisher did not answer */
+    uint32_t process;           /**< the publisher's PID, or 0 in another PID namespace */
+    bool has_counts;            /**< of the three below. A publisher of version 0.1 has none. */
+    uint32_t subscribers;
+    uint64_t frames;  /**< published so far */
+    uint64_t dropped; /**< skipped for slow subscribers, summed over them */
+};
+
+/** The live shares at one moment, by name. It is constant, and needs no runtime. */
+struct interop_share_list;
+
+/**
+ * Asks each publisher in this user's directory, which does not count that as a subscriber. Dead
+ * and unnamed ones are left out. One that is frozen costs a second, and is listed by its name
+ * alone. Release with interop_share_list_destroy().
+ */
+int interop_share_list_create(struct interop_share_list **list, struct interop_error *error);
+/** NULL is harmless. */
+void interop_share_list_destroy(struct interop_share_list *list);
+/** Share `index`, or NULL past the last. Valid as long as the list. */
+const struct interop_share_info *interop_share_list_at(const struct interop_share_list *list,
+                                                       uint32_t index);
+/** As `interop-pipe --list --json` prints it, with null for the unknown. `text` is for free(). */
+int interop_share_list_to_json(const struct interop_share_list *list, char **text,
+                               struct interop_error *error);
 
 #ifdef __cplusplus
 }
