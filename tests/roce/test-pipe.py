@@ -2,6 +2,7 @@
 """`roce:` in interop-pipe, against itself and a sensor written from the published layout."""
 
 import json
+import os
 import random
 import socket
 import struct
@@ -107,6 +108,34 @@ class Receiving(programs.TestCase):
         roce.send(receiver.endpoint_file, *flags, "--page-bits=8", "--first-psn=16777210")
         stats = receiver.finish()
         self.assertEqual((stats["frames"], stats["corrupt"], stats["rung"]), (8, 0, "pinned-host"))
+
+    def test_a_card_plays_frames_out_with_no_copy(self):
+        for memory in ("host", "sim:gpu"):
+            source, played = self.scratch() / "input", self.scratch() / "played"
+            source.write_bytes(random.Random(1).randbytes(20 * SIZE))
+            flags = [*FLAGS, "--frames=20", "--pages=32", "--simulate=honest", f"--memory={memory}"]
+            sink = "device:sim:honest"
+            receiver = roce.Receiver(self, *flags, f"--option=sim.sink={played}", sink=sink)
+            roce.send(receiver.endpoint_file, *FLAGS, source=f"file:{source}")
+            self.assertEqual(receiver.finish()["copies"], 0)
+            self.assertEqual(played.read_bytes(), source.read_bytes())
+
+    def test_a_subscriber_gets_frames_with_no_copy_and_with_their_number_and_time(self):
+        for memory in ("host", "sim:gpu"):
+            log, name = self.scratch() / "log", f"share:roce-{os.getpid()}"
+            flags = ["--format=96x54p50:uyvy", "--frames=20", "--simulate=honest"]
+            own = ["--subscribers=1", "--pages=32", f"--memory={memory}"]
+            command = [programs.program("interop-pipe"), *flags[1:], f"--frame-log={log}"]
+            with subprocess.Popen([*command, name, "verify"]) as subscriber:
+                self.addCleanup(subscriber.kill)
+                receiver = roce.Receiver(self, *flags, *own, sink=name)
+                roce.send(receiver.endpoint_file, *flags)
+                self.assertEqual(receiver.finish()["copies"], 0)
+            frames = [json.loads(line) for line in log.read_text().splitlines()]
+            self.assertEqual(
+                [(f["sequence"], f["presentation_ns"], f["width"], f["evidence"]) for f in frames],
+                [(number, number * 20_000_000, 96, "checksum") for number in range(20)],
+            )
 
     def test_resident_on_a_simulated_gpu(self):
         flags = [*FLAGS, "--frames=8", "--pages=16", "--simulate=honest", "--memory=sim:gpu"]
