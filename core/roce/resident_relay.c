@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "roce/resident_relay.h"
 
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/macros.h"
@@ -14,15 +15,15 @@
 #define HEARTBEAT_NS (20 * NS_PER_MS)
 /* How long packets may be left in the transport's queue for a workload that is a little late. */
 #define GRACE_NS (50 * NS_PER_MS)
-#define SPIN_NS 200000U
-#define NAP_NS 50000U
+#define MOST_NAP_NS 50000U
 
 void resident_pause(uint64_t since_ns)
 {
-    if (clock_now_ns() - since_ns < SPIN_NS)
-        sched_yield();
+    const uint64_t nap_ns = min_u64(backoff_nap_ns(clock_now_ns() - since_ns), MOST_NAP_NS);
+    if (nap_ns)
+        clock_sleep_ns(nap_ns);
     else
-        clock_sleep_ns(NAP_NS);
+        sched_yield();
 }
 
 static bool goes_on(struct resident_relay *relay)

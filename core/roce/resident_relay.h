@@ -37,7 +37,7 @@ int resident_relay_start(struct resident_relay *relay, struct interop_error *err
 void resident_relay_ask_to_stop(struct resident_relay *relay);
 void resident_relay_join(struct resident_relay *relay);
 
-/* Between two looks at what the GPU writes: yields at first, and sleeps in a longer wait. */
+/* Between two looks at what the GPU writes: a backoff whose naps stay short, for latency. */
 void resident_pause(uint64_t since_ns);
 
 #endif

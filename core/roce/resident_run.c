@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Starting and stopping a resident loop, and learning why it has ended. */
-#include "base/clock.h"
+#include "base/backoff.h"
 #include "base/error.h"
 #include "roce/resident.h"
 
@@ -52,19 +52,12 @@ int resident_look(struct interop_roce_resident *resident, struct interop_error *
 int interop_roce_resident_wait(struct interop_roce_resident *resident, uint32_t timeout_ms,
                                struct interop_error *error)
 {
-    const uint64_t since = clock_now_ns();
-    for (;;) {
-        const uint64_t waited = clock_now_ns() - since;
-        const int status = resident_look(resident, error);
-        if (status != -EAGAIN)
-            return status;
-        if (waited >= timeout_ms * NS_PER_MS)
+    const struct backoff backoff = backoff_start(timeout_ms);
+    int status = 0;
+    while ((status = resident_look(resident, error)) == -EAGAIN)
+        if (!backoff_pause(&backoff))
             return error_set(error, -ETIMEDOUT, "the loop still runs after %u ms", timeout_ms);
-        if (waited < 2 * NS_PER_MS)
-            resident_pause(since);
-        else
-            clock_sleep_ns(NS_PER_MS);
-    }
+    return status;
 }
 
 static int launch(struct interop_roce_resident *resident, struct interop_error *error)

@@ -224,11 +224,15 @@ static int send_burst(struct interop_roce_sender *sender, bool *is_last,
     if (sending->needs_crc)
         sending->crc = crc32_add(sending->crc, sending->bytes + start, sending->offset - start);
     *is_last = count < sender->burst_packets;
-    if (*is_last) {
+    const uint32_t packets = count + *is_last;
+    /* A frame that changed meanwhile would match its new CRC. With no end, it counts as lost. */
+    if (*is_last && (!sending->frame || interop_frame_check(sending->frame, NULL) == 0)) {
         writes[count] = make_ending(sender, count, metadata);
         count++;
     }
-    sender->psn = (sender->psn + count) & INTEROP_ROCE_PSN_MASK;
+    sender->psn = (sender->psn + packets) & INTEROP_ROCE_PSN_MASK;
+    if (count == 0)
+        return 0;
     return CALL_HOOK(error, &sender->transport.ops, send, sender->link, writes, count);
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The source and the sink `roce:`, against each other over udp on loopback. */
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/macros.h"
 #include "frame/frame.h"
 #include "support/unit.h"
@@ -199,6 +200,27 @@ START_TEST(a_crc_that_came_with_the_frame_is_the_one_that_is_sent)
     interop_frame_release(receive(1));
 }
 
+static int is_overwritten(const struct frame *frame, struct interop_error *failure)
+{
+    (void)frame;
+    return error_set(failure, -ESTALE, "overwritten");
+}
+
+START_TEST(a_frame_that_was_overwritten_while_it_was_sent_counts_as_lost)
+{
+    open_source("pages=4", NULL);
+    connect_sink();
+    struct frame *sent = frame_of(make_frame(0));
+    const struct frame_ops *own = sent->ops;
+    sent->ops = &(struct frame_ops){.recycle = own->recycle, .check = is_overwritten};
+    ck_assert_int_eq(interop_sink_write(sink, &sent->base, PATIENCE_MS, &error), -ESTALE);
+    sent->ops = own;
+    interop_frame_release(&sent->base);
+    send_frame(make_frame(1));
+    interop_frame_release(receive(1));
+    ck_assert_uint_eq(source_stats().dropped, 1);
+}
+
 START_TEST(an_endpoint_file_that_cannot_be_written_is_refused_at_once)
 {
     const struct interop_io_request request = request_of(
@@ -218,6 +240,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, with_every_frame_held_a_read_waits_for_a_release_and_counts_its_copy);
     tcase_add_loop_test(tests, a_crc_that_came_with_the_frame_is_the_one_that_is_sent, 0,
                         COUNT_OF(set_ups));
+    tcase_add_test(tests, a_frame_that_was_overwritten_while_it_was_sent_counts_as_lost);
     tcase_add_loop_test(tests, an_endpoint_file_that_cannot_be_written_is_refused_at_once, 0, 2);
     return suite;
 }

@@ -41,7 +41,7 @@ def sensor_packets(endpoint, frames, psn=0, payload=1408, first_number=0):
 
 
 def emulator_packets(endpoint, frames, size, change=lambda frame: frame):
-    """From page 1, with a CRC, and with the last data and the metadata in one packet if they fit."""
+    """From page 1, with a CRC, and with the last data joined to the metadata if they fit."""
     psn = 0
     end = endpoint["stride"] - 128
     for number, frame in enumerate(frames):
