@@ -228,6 +228,34 @@ START_TEST(no_page_is_trusted_after_a_silent_lap)
 }
 END_TEST
 
+/* The copy has a hole that no canary marks, and a later frame has taken the page's canaries. */
+START_TEST(a_copy_that_is_older_than_its_page_is_never_ready)
+{
+    rig_start(NIC_BOUNCED);
+    const struct ring *ring = &receiver->ring;
+    assert_ok(interop_roce_resident_stop(resident, &error));
+    nic_land(&nic, (struct nic_damage){0});
+    assert_ok(ring_publish(ring, 0, &error));
+    assert_ok(memory_write(ring->frames.memory, ring_frame(ring, 0) + (uint64_t)_i * NIC_PACKET, "",
+                           1, &error));
+    resident_queue_post(&resident->queue, INTEROP_ENTRY_WRITE_IMMEDIATE, nic.immediate,
+                        INTEROP_ROCE_METADATA_SIZE);
+    assert_ok(interop_roce_resident_start(resident, &error));
+    assert_nothing_is_ready(1);
+}
+END_TEST
+
+START_TEST(a_doubled_first_end_is_one_frame)
+{
+    rig_start(_i);
+    pass_next();
+    nic_complete(&nic);
+    WAIT_UNTIL(SHARED_LOAD(resident->queue.shared->report.counts.ignored) == 1);
+    pass_next();
+    rig_assert_counts(2, 0, 0, 0);
+}
+END_TEST
+
 START_TEST(a_sensor_that_counts_from_1_has_lost_nothing)
 {
     request.flags |= INTEROP_ROCE_NO_CANARIES;
@@ -511,6 +539,8 @@ void add_queue_tests(Suite *suite)
     tcase_add_loop_test(tests, a_lost_first_packet_does_not_vouch_for_the_next_page, 0,
                         NIC_BOUNCED);
     tcase_add_loop_test(tests, no_page_is_trusted_after_a_silent_lap, 0, NIC_ROUTE_COUNT);
+    tcase_add_loop_test(tests, a_copy_that_is_older_than_its_page_is_never_ready, 0, 3);
+    tcase_add_loop_test(tests, a_doubled_first_end_is_one_frame, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_sensor_that_counts_from_1_has_lost_nothing, 0, NIC_ROUTE_COUNT);
     tcase_add_loop_test(tests, a_first_frame_on_page_1_is_good, 0, NIC_ROUTE_COUNT);
     tcase_add_test(tests, a_gpu_that_may_see_the_entry_before_the_data_gets_the_relay);

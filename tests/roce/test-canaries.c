@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The receiver behind a transport that hides loss. The test plays the NIC, and writes the ring. */
+#include "base/clock.h"
 #include "base/macros.h"
 #include "memory/memory.h"
 #include "roce/soft-nic.h"
@@ -133,9 +134,11 @@ START_TEST(nor_does_a_sender_that_stopped_in_its_second_frame)
     land(END);
     sensor.number = 0;
     land(0);
-    rig_stats_after(2);
+    for (const uint64_t deadline = clock_deadline(PATIENCE_MS);
+         rig_stats_after(1).packets.duplicates == 0; clock_sleep_ns(NS_PER_MS))
+        ck_assert_uint_lt(clock_now_ns(), deadline);
     land(PACKET(3));
-    ck_assert_uint_eq(rig_stats_after(3).waiting, 0);
+    ck_assert_uint_eq(rig_stats_after(2).waiting, 0);
     rig_pass(land(0));
 }
 

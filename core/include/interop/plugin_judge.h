@@ -191,19 +191,26 @@ JUDGE_RULE void judge_follow(struct judge *judge, uint32_t page, struct judge_me
 }
 
 /*
- * A NIC passes a duplicate on. After a sender's first frame the same end may as well be a restart,
- * so it is judged as a frame. Later, the page is armed again in case it was one.
+ * A NIC passes a duplicate on. After a sender's first frame the same end may as well be a restart.
+ * A CRC can vouch for it then. Without one, any page may hold the bytes of the sender that stopped.
  */
-JUDGE_RULE bool judge_skips_duplicate(struct judge *judge, struct judge_end end)
+JUDGE_RULE bool judge_skips_duplicate(struct judge *judge, struct judge_end end, bool has_crc)
 {
+    struct judge_state *state = &judge->state;
     const uint32_t page = judge_page_of(&judge->plan, end.immediate);
-    const bool is_duplicate = (judge->plan.flags & INTEROP_RESIDENT_REPEATS) &&
-                              judge->state.cadence.frame_packets &&
-                              end.immediate == judge->state.last_immediate;
-    judge->state.last_immediate = end.immediate;
-    if (is_duplicate && page < judge->plan.pages && !judge->tables->is_spent[page])
+    const bool may_be_restart = !state->cadence.frame_packets;
+    const bool is_same = state->counts.frames > 0 && end.immediate == state->last_immediate;
+    state->last_immediate = end.immediate;
+    if (!is_same || !(judge->plan.flags & INTEROP_RESIDENT_REPEATS) || (may_be_restart && has_crc))
+        return false;
+    if (may_be_restart && judge_uses_canaries(judge)) {
+        judge_distrust(judge, state->counts.entries);
+        for (uint32_t each = 0; each < judge->plan.pages; each++)
+            judge_arm(judge, each);
+    } else if (page < judge->plan.pages && !judge->tables->is_spent[page]) {
         judge_arm(judge, page);
-    return is_duplicate;
+    }
+    return true;
 }
 
 JUDGE_RULE uint32_t judge_canary_flaw(struct judge *judge, uint32_t page)
@@ -224,7 +231,7 @@ JUDGE_RULE uint32_t judge_admit(struct judge *judge, struct judge_end end,
     const uint32_t page = judge_page_of(&judge->plan, end.immediate);
     uint32_t flaw = judge_flaw(&judge->plan, end, metadata);
     state->counts.entries++;
-    if (judge_skips_duplicate(judge, end)) {
+    if (judge_skips_duplicate(judge, end, !flaw && judge_crc_of(&judge->plan, metadata))) {
         state->counts.ignored++;
         return INTEROP_FLAW_DUPLICATE;
     }

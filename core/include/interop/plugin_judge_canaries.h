@@ -56,7 +56,11 @@ struct judge {
 /* The includer defines these five. They work where packets land, and only if there are canaries. */
 JUDGE_PORT uint64_t judge_port_word(struct judge *judge, uint32_t page, uint64_t offset);
 JUDGE_PORT void judge_port_arm(struct judge *judge, uint32_t page);
-/* If the page has been copied already, its copy must have no canary either. */
+/*
+ * If the page has been copied already, the copy must have the page's words in their places. One
+ * that was made before the page was armed shows no canary, and a later frame may have taken the
+ * page's.
+ */
 JUDGE_PORT bool judge_port_canaries_gone(struct judge *judge, uint32_t page);
 JUDGE_PORT bool judge_port_tail_gone(struct judge *judge, uint32_t page);
 /* Finds a canary that is gone, and only then one that still stands before it. */
