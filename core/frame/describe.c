@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "frame/frame.h"
+#include "video/video.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -124,6 +125,6 @@ const char *interop_frame_to_json(const struct interop_frame *frame,
              name_or_null(interop_timecode_text(&frame->timecode, timecode), values[5]),
              audio ? audio->samples : 0, count_ancillary(frame),
              frame->flags & INTEROP_FRAME_BLANK ? "true" : "false",
-             frame->flags & INTEROP_FRAME_FROZEN ? "true" : "false", video->size);
+             frame->flags & INTEROP_FRAME_FROZEN ? "true" : "false", video_unpadded(video).size);
     return text;
 }

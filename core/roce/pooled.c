@@ -44,7 +44,10 @@ int pooled_open(struct interop_roce_receiver *receiver, uint32_t depth, struct i
     for (size_t i = 0; status == -EOPNOTSUPP && i < COUNT_OF(choices); i++)
         status = free_list_create(memory->runtime, memory->id, &receiver->video, (uint32_t)count,
                                   choices[i], &receiver->pool, error);
-    return status ? status : touch(&receiver->pool->pool.buffers, error);
+    if (status != 0)
+        return status;
+    receiver->pool->pool.most_held = (uint32_t)count - most_buffers(receiver);
+    return touch(&receiver->pool->pool.buffers, error);
 }
 
 static struct frame *detach_buffer(struct page *page)

@@ -27,6 +27,14 @@ class Pipe(programs.TestCase):
     def test_the_gpu_judges(self):
         self.assertIn("relay", self.receive("--resident")["source"]["resident"])
 
+    def test_a_subscriber_gets_frames_in_place(self):
+        name = f"share:roce-{os.getpid()}"
+        command = [programs.program("interop-pipe"), "--frames=30", "--timeout=20", name, "verify"]
+        with subprocess.Popen(command) as subscriber:
+            self.addCleanup(subscriber.kill)
+            self.assertEqual(self.receive("--subscribers=1", sink=name)["copies"], 0)
+        self.assertEqual(subscriber.returncode, 0)
+
     def test_a_sink_can_copy_frames_while_the_gpu_polls(self):
         for sink in ("file:/dev/null", f"share:roce-{os.getpid()}"):
             self.assertEqual(self.receive("--resident", sink=sink)["copies"], 30)
