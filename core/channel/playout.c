@@ -246,10 +246,11 @@ static struct schedule_answer consult_schedule(struct interop_channel *channel, 
     if (slot->is_repeat)
         return (struct schedule_answer){SCHEDULE_SEND,
                                         schedule_repeat(schedule, queued, clock_now_ns())};
+    const bool is_live = channel->options.has_live_source || (frame->flags & INTEROP_FRAME_PACED);
     const struct scheduled_frame next = {
         .time = frame->presentation_ns,
         .arrived_ns = slot->arrived_ns,
-        .is_live = channel->options.has_live_source || (frame->flags & INTEROP_FRAME_PACED),
+        .captured_ns = is_live ? frame->timestamp_ns : 0,
     };
     return schedule_frame(schedule, next, queued, clock_now_ns());
 }

@@ -2,6 +2,7 @@
 #include "channel/schedule.h"
 
 #include "base/clock.h"
+#include "base/macros.h"
 
 /* A longer step in a source's time is a new time line, and not a pause to be played. */
 #define LONGEST_GAP_NS (10 * NS_PER_SECOND)
@@ -42,10 +43,19 @@ static uint64_t count_gap(const struct schedule *schedule, uint64_t time)
     return periods > 0 ? periods - 1 : 0;
 }
 
+/* A live frame's delay counts from its capture, which is steadier than its arrival. */
+static uint64_t origin_of(const struct schedule *schedule, struct scheduled_frame frame)
+{
+    if (!frame.captured_ns || frame.captured_ns > frame.arrived_ns)
+        return frame.arrived_ns;
+    return frame.arrived_ns -
+           min_u64(frame.arrived_ns - frame.captured_ns, schedule->preroll_ns / 2);
+}
+
 /* A quarter of a period short, which leaves as much room below the latency that drops a frame. */
 static uint64_t end_of_preroll(const struct schedule *schedule, struct scheduled_frame frame)
 {
-    return frame.arrived_ns + schedule->preroll_ns - schedule->period_ns / 4;
+    return origin_of(schedule, frame) + schedule->preroll_ns - schedule->period_ns / 4;
 }
 
 /* Held back here too, since a device need not honour a presentation time. */
@@ -77,17 +87,18 @@ struct schedule_answer schedule_frame(struct schedule *schedule, struct schedule
     if (!schedule->tick_ns)
         return begin(schedule, frame, now_ns);
     const uint64_t tick_ns = next_tick(schedule, queued, now_ns);
-    const uint64_t latest_ns = frame.arrived_ns + schedule->preroll_ns + schedule->period_ns;
+    const uint64_t latest_ns =
+        origin_of(schedule, frame) + schedule->preroll_ns + schedule->period_ns;
     const uint64_t filled = schedule->filled + count_missed(schedule, queued, now_ns);
     const uint64_t gap = count_gap(schedule, frame.time);
     const bool keeps_gap =
-        filled < gap && (!frame.is_live || tick_ns + schedule->period_ns <= latest_ns);
+        filled < gap && (!frame.captured_ns || tick_ns + schedule->period_ns <= latest_ns);
     /* After a real interruption the queue is filled again. One repeat alone is only drift. */
     const bool refills = filled > 1 && tick_ns < end_of_preroll(schedule, frame);
     if (keeps_gap || refills)
         return (struct schedule_answer){SCHEDULE_REPEAT, 0};
     schedule->previous_time = frame.time;
-    if (frame.is_live && must_drop(schedule, tick_ns, latest_ns))
+    if (frame.captured_ns && must_drop(schedule, tick_ns, latest_ns))
         return (struct schedule_answer){SCHEDULE_DROP, 0};
     const uint64_t at_ns = take_tick(schedule, queued, now_ns);
     schedule->filled = 0;

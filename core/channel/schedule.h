@@ -24,7 +24,7 @@ struct schedule {
 struct scheduled_frame {
     uint64_t time; /* its presentation time, or UINT64_MAX to follow the one before */
     uint64_t arrived_ns;
-    bool is_live; /* its source cannot wait */
+    uint64_t captured_ns; /* if its source cannot wait; else 0 */
 };
 
 enum schedule_step {

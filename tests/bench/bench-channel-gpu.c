@@ -46,6 +46,9 @@ static void report(const struct bench_subject *subjects, const struct floor *flo
                     rung == INTEROP_RUNG_STAGED ? "pageable copy" : "pinned copy",
                     gigabytes / subjects[2].median_seconds);
     bench_print_row("", watched, "GB/s", "no watchdog", gigabytes / subjects[1].median_seconds);
+    if (rung != INTEROP_RUNG_STAGED)
+        bench_print_row("  with every frame's CRC", gigabytes / subjects[3].median_seconds, "GB/s",
+                        "pinned copy", gigabytes / subjects[2].median_seconds);
 }
 
 static void race(struct interop_runtime *runtime, struct floor *floor, enum interop_rung rung)
@@ -58,15 +61,21 @@ static void race(struct interop_runtime *runtime, struct floor *floor, enum inte
     };
     struct bench_channel watched;
     struct bench_channel unwatched;
+    struct bench_channel summed = {0};
     struct bench_subject subjects[] = {{bench_channel_run, &watched, 0},
                                        {bench_channel_run, &unwatched, 0},
-                                       {run_floor, floor, 0}};
+                                       {run_floor, floor, 0},
+                                       {bench_channel_run, &summed, 0}};
     floor->frames = rung == INTEROP_RUNG_STAGED ? 48 : 144;
     bench_channel_open(&watched, runtime, request, floor->frames);
     request.flags = INTEROP_CHANNEL_NO_WATCHDOG;
     bench_channel_open(&unwatched, runtime, request, floor->frames);
-    bench_race(subjects, COUNT_OF(subjects), ROUNDS);
+    request.flags = INTEROP_CHANNEL_CHECK_FULL;
+    if (rung != INTEROP_RUNG_STAGED)
+        bench_channel_open(&summed, runtime, request, floor->frames);
+    bench_race(subjects, COUNT_OF(subjects) - !summed.channel, ROUNDS);
     report(subjects, floor, rung);
+    interop_channel_close(summed.channel);
     interop_channel_close(unwatched.channel);
     interop_channel_close(watched.channel);
 }
@@ -106,5 +115,7 @@ void bench_channel_on_gpu(struct interop_runtime *runtime)
     BARE(cuStreamDestroy(floor.stream));
     BARE(cuMemFree(floor.device));
     bare_stop();
+    bench_channel_without_hooks(runtime, "cuda:0");
+    bench_channel_on_air("cuda:0");
     interop_memory_close(memory);
 }

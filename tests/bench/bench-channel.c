@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/macros.h"
 #include "base/text.h"
+#include "plugin/plugin.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -108,6 +109,42 @@ static void measure_memory(struct interop_runtime *runtime)
     interop_channel_close(bench.channel);
 }
 
+void bench_channel_without_hooks(struct interop_runtime *runtime, const char *memory)
+{
+    struct interop_channel_request request = {
+        .direction = INTEROP_CAPTURE,
+        .device = "sim:honest",
+        .memory = memory,
+        .format.size = BENCH_UHD_V210_BYTES / 4,
+        .rungs = INTEROP_RUNG_BIT(INTEROP_RUNG_RDMA_PEER),
+    };
+    struct bench_channel channels[2];
+    struct bench_subject subjects[] = {{bench_channel_run, &channels[0], 0},
+                                       {bench_channel_run, &channels[1], 0}};
+    struct plugin *plugin = NULL;
+    struct interop_error error;
+    const char *name = NULL;
+    char row[TEXT_LINE_SIZE];
+    bench_require(runtime_plugin_of(runtime, memory, &plugin, &name, &error), &error);
+    const struct interop_memory_ops hooks = plugin->memory;
+    const struct interop_queue_ops queue = plugin->queue;
+    plugin->memory.fill = NULL;
+    plugin->memory.compare = NULL;
+    plugin->queue.struct_size = 0;
+    bench_channel_open(&channels[0], runtime, request, 100);
+    request.flags = INTEROP_CHANNEL_NO_WATCHDOG;
+    bench_channel_open(&channels[1], runtime, request, 100);
+    bench_race(subjects, COUNT_OF(subjects), 5);
+    text_format(row, sizeof row, "1080p capture into %s", memory);
+    printf("Time for a frame, in a memory with no pattern hooks\n");
+    bench_print_row(row, subjects[0].median_seconds * MILLION / channels[0].frames, "us",
+                    "no watchdog", subjects[1].median_seconds * MILLION / channels[1].frames);
+    interop_channel_close(channels[1].channel);
+    interop_channel_close(channels[0].channel);
+    plugin->memory = hooks;
+    plugin->queue = queue;
+}
+
 int main(void)
 {
     struct interop_runtime *runtime = NULL;
@@ -122,6 +159,8 @@ int main(void)
     }
     printf("Resident memory\n");
     measure_memory(runtime);
+    bench_channel_without_hooks(runtime, "sim:gpu");
+    bench_channel_on_air("sim:gpu");
 #ifdef BENCH_WITH_CUDA
     bench_channel_on_gpu(runtime);
 #else

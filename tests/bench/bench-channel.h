@@ -17,6 +17,11 @@ void bench_channel_open(struct bench_channel *bench, struct interop_runtime *run
                         struct interop_channel_request request, uint32_t frames);
 void bench_channel_run(void *context);
 
+/* Capture over rdma-peer into that memory, with its pattern hooks and its queue taken away. */
+void bench_channel_without_hooks(struct interop_runtime *runtime, const char *memory);
+/* What a demotion costs a paced card, and the time from capture to output. */
+void bench_channel_on_air(const char *memory);
+
 /* Says so if there is no GPU. */
 void bench_channel_on_gpu(struct interop_runtime *runtime);
 

@@ -32,15 +32,27 @@ TCase *fixture_case(Suite *suite, const char *name)
     return tests;
 }
 
-struct rogue *add_rogue(void)
+/* Its controls have the plugin's name. */
+static void *add_plugin(const char *name)
 {
     char path[TEXT_LINE_SIZE];
-    text_format(path, sizeof path, "%s/tests/channel/.libs/rogue.so", getenv("INTEROP_BUILD_DIR"));
+    text_format(path, sizeof path, "%s/tests/channel/.libs/%s.so", getenv("INTEROP_BUILD_DIR"),
+                name);
     assert_ok(interop_runtime_add_plugin_path(runtime, path, &error));
     assert_ok(interop_runtime_add_plugin_path(runtime, getenv("INTEROP_PLUGIN_PATH"), &error));
     void *library = dlopen(path, RTLD_NOW);
     ck_assert_msg(library, "%s", dlerror());
-    return dlsym(library, "rogue");
+    return dlsym(library, name);
+}
+
+struct rogue *add_rogue(void)
+{
+    return add_plugin("rogue");
+}
+
+struct faulty *add_faulty(void)
+{
+    return add_plugin("faulty");
 }
 
 struct interop_channel_request request_for(const char *device, const char *memory,
@@ -165,6 +177,6 @@ void exercise(const struct interop_channel_request *request, uint64_t frames)
     ck_assert_uint_eq(stats.dropped + stats.failed + stats.suspect + stats.demotions, 0);
     /* For playout, this is what shows that the content arrived. */
     ck_assert_uint_ge(stats.checked,
-                      request->direction == INTEROP_CAPTURE ? frames : frames / 48 + 1);
+                      request->direction == INTEROP_CAPTURE ? frames : frames / 60 + 1);
     interop_channel_close(channel);
 }

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "channel/faulty.h"
 #include "channel/rogue.h"
 #include "support/unit.h"
 
@@ -30,8 +31,9 @@ extern struct interop_error error;
 void fixture_setup(void);
 void fixture_teardown(void);
 TCase *fixture_case(Suite *suite, const char *name);
-/* Adds the test plugin to the runtime, before its first use. */
+/* Each adds a test plugin to the runtime, before its first use. */
 struct rogue *add_rogue(void);
+struct faulty *add_faulty(void);
 
 struct interop_channel_request request_for(const char *device, const char *memory,
                                            enum interop_direction direction);

@@ -2,10 +2,13 @@ check_LTLIBRARIES += tests/channel/rogue.la tests/channel/libfixture.la
 tests_channel_rogue_la_SOURCES = tests/channel/rogue.c tests/channel/rogue.h
 # Tests reach its controls, so it exports more than its entry.
 tests_channel_rogue_la_LDFLAGS = -module -avoid-version -shared -rpath /nowhere
+check_LTLIBRARIES += tests/channel/faulty.la
+tests_channel_faulty_la_SOURCES = tests/channel/faulty.c tests/channel/faulty.h
+tests_channel_faulty_la_LDFLAGS = $(tests_channel_rogue_la_LDFLAGS)
 tests_channel_libfixture_la_SOURCES = tests/channel/fixture.c tests/channel/fixture.h
 tests_channel_libfixture_la_CPPFLAGS = $(TEST_CPPFLAGS)
 
-CHANNEL_TESTS = tests/channel/test-flow tests/channel/test-watchdog
+CHANNEL_TESTS = tests/channel/test-flow tests/channel/test-watchdog tests/channel/test-device
 check_PROGRAMS += $(CHANNEL_TESTS)
 TESTS += $(CHANNEL_TESTS)
 THREAD_TESTS += $(CHANNEL_TESTS)
@@ -17,6 +20,22 @@ EXTRA_tests_channel_test_flow_DEPENDENCIES = tests/channel/rogue.la
 tests_channel_test_watchdog_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_channel_test_watchdog_LDADD = tests/channel/libfixture.la $(UNIT_LIBS)
 EXTRA_tests_channel_test_watchdog_DEPENDENCIES = tests/channel/rogue.la
+tests_channel_test_device_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_channel_test_device_LDFLAGS = $(SCARCITY_LINK_FLAGS)
+tests_channel_test_device_LDADD = tests/channel/libfixture.la tests/support/libscarcity.la \
+	$(UNIT_LIBS)
+EXTRA_tests_channel_test_device_DEPENDENCIES = tests/channel/faulty.la
+
+check_PROGRAMS += tests/channel/test-schedule tests/channel/test-sweep tests/channel/test-faults
+TESTS += tests/channel/test-schedule tests/channel/test-sweep tests/channel/test-faults
+NATIVE_TESTS += tests/channel/test-faults
+tests_channel_test_schedule_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_channel_test_schedule_LDADD = $(UNIT_LIBS)
+tests_channel_test_sweep_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_channel_test_sweep_LDADD = $(UNIT_LIBS)
+tests_channel_test_faults_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_channel_test_faults_LDADD = tests/channel/libfixture.la $(UNIT_LIBS)
+EXTRA_tests_channel_test_faults_DEPENDENCIES = tests/channel/faulty.la
 
 check_PROGRAMS += tests/channel/test-memory
 TESTS += tests/channel/test-memory
@@ -38,7 +57,8 @@ share_examples_playout_LDADD = libinterop.la
 
 BENCHMARKS += tests/bench/bench-channel
 EXTRA_PROGRAMS += tests/bench/bench-channel
-tests_bench_bench_channel_SOURCES = tests/bench/bench-channel.c tests/bench/bench-channel.h
+tests_bench_bench_channel_SOURCES = tests/bench/bench-channel.c tests/bench/bench-channel.h \
+	tests/bench/bench-channel-air.c
 tests_bench_bench_channel_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_bench_bench_channel_LDADD = $(BENCH_LIBS)
 
