@@ -14,6 +14,8 @@ struct backoff {
 struct backoff backoff_start(uint32_t timeout_ms);
 /* Pauses, or returns false past the deadline. */
 bool backoff_pause(const struct backoff *backoff);
+/* That pause, for a wait that began at `start_ns`. It adds about a sixteenth to a long one. */
+void backoff_nap(uint64_t start_ns);
 /* The length of that pause after so long a wait. 0: only yield. */
 uint64_t backoff_nap_ns(uint64_t waited_ns);
 

@@ -13,6 +13,7 @@ libcore_la_SOURCES += \
 	core/io/sink.c core/io/sink.h \
 	core/io/source.c core/io/source.h \
 	core/io/stats.c core/io/stats.h core/io/stats_json.c core/io/stats_prometheus.c \
+	core/io/stream_work.c \
 	core/io/waiter.c core/io/waiter.h
 
 # The kinds.

@@ -163,7 +163,7 @@ static int destroy_members(struct context *context, struct interop_error *error)
         if (status == -ETIMEDOUT)
             return error_set(error, status, "%s", failure.message);
         if (status == -EIDRM)
-            back_off(start);
+            backoff_nap(start);
         else if (status != 0)
             keep_failure(context, &failure);
     }

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* Copies as work. */
+#include "frame/frame.h"
 #include "stream/location.h"
+#include "stream/slot.h"
 
 #include <string.h>
 
@@ -56,10 +58,23 @@ static int admit_copy(const struct stream *stream, const struct work *work,
     return location_find(&plan.to, stream, to.slot ? from : to, work->copy.length, error);
 }
 
+/* A whole frame that is copied into an empty one is still that frame. */
+static int carry_timing(const struct work *work, struct interop_error *error)
+{
+    const struct interop_place to = work->copy.destination;
+    const struct interop_place from = work->copy.source;
+    if (!to.slot || !from.slot || to.slot->frame->sequence != INTEROP_NO_SEQUENCE ||
+        work->copy.length != from.slot->frame->format.size)
+        return 0;
+    return interop_frame_copy_timing(&frame_of(to.slot->frame)->base, from.slot->frame, error);
+}
+
 static int run_copy(struct stream *stream, const struct work *work, struct interop_error *error)
 {
     struct plan plan;
     int status = make_plan(&plan, stream, work, error);
+    if (status == 0)
+        status = carry_timing(work, error);
     if (status != 0 || plan.length == 0)
         return status;
     if (plan.gpu_kind) {
@@ -81,4 +96,25 @@ int interop_stream_submit_copy(struct interop_stream *stream, struct interop_pla
     static const struct work_kind kind = {.name = "copy", .admit = admit_copy, .run = run_copy};
     return stream_submit(stream, &(struct work){&kind, .copy = {destination, source, length}},
                          error);
+}
+
+static int run_copy_timing(struct stream *stream, const struct work *work,
+                           struct interop_error *error)
+{
+    const struct interop_slot *to = work->frame.slot;
+    const struct interop_slot *from = work->frame.peer;
+    (void)stream;
+    if (slot_require_frame(to, error) != 0 || slot_require_frame(from, error) != 0)
+        return -ENODATA;
+    if (to->frame->sequence != INTEROP_NO_SEQUENCE)
+        return error_set(error, -EROFS, "the slot's frame has its number already");
+    return interop_frame_copy_timing(&frame_of(to->frame)->base, from->frame, error);
+}
+
+int interop_stream_submit_copy_timing(struct interop_stream *stream, struct interop_slot *to,
+                                      struct interop_slot *from, struct interop_error *error)
+{
+    static const struct work_kind kind = {
+        .name = "copy timing", .peer = "other slot", .run = run_copy_timing};
+    return slot_submit(stream, &kind, to, from, error);
 }

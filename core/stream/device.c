@@ -3,47 +3,59 @@
 #include "channel/channel.h"
 #include "stream/slot.h"
 
-static int borrow(struct stream *stream, void *channel, struct loan *loan,
-                  struct interop_error *error)
+static int require_direction(const struct interop_channel *channel, enum interop_direction wanted,
+                             struct interop_error *error)
 {
-    loan->owner = channel;
-    return interop_channel_acquire(channel, stream->member.context->timeout_ms, &loan->frame,
-                                   error);
+    if (channel_direction(channel) == wanted)
+        return 0;
+    return error_set(error, -EINVAL, "that is for a %s channel, and this one is for %s",
+                     interop_direction_name(wanted),
+                     interop_direction_name(channel_direction(channel)));
 }
 
-/* A channel can follow the native stream of its own memory, so that the host need not. */
-static int give_back(struct stream *stream, struct loan loan, struct interop_error *error)
+static int admit_capture(const struct stream *stream, const struct work *work,
+                         struct interop_error *error)
 {
-    if (stream->gpu_busy && gpu_owns(stream->gpu, &loan.frame->memory->memory))
-        return interop_channel_release(loan.owner, loan.frame, stream->native, error);
-    const int settled = stream_settle(stream, error);
-    const int released =
-        interop_channel_release(loan.owner, loan.frame, INTEROP_NO_STREAM, settled ? NULL : error);
-    return settled ? settled : released;
+    (void)stream;
+    return require_direction(work->frame.peer, INTEROP_CAPTURE, error);
 }
 
-/* What a failed kernel has left must not go on air, so the GPU's outcome comes first. */
-static int play_out(struct stream *stream, struct loan loan, struct interop_error *error)
+static int admit_acquire(const struct stream *stream, const struct work *work,
+                         struct interop_error *error)
 {
-    const int status = stream_settle(stream, error);
+    (void)stream;
+    return require_direction(work->frame.peer, INTEROP_PLAYOUT, error);
+}
+
+static int run_acquire(struct stream *stream, const struct work *work, struct interop_error *error)
+{
+    struct interop_slot *slot = work->frame.slot;
+    int status = slot_require_empty(slot, error);
     if (status == 0)
-        return interop_channel_submit(loan.owner, loan.frame, INTEROP_NO_STREAM,
-                                      stream->member.context->timeout_ms, error);
-    (void)interop_channel_release(loan.owner, loan.frame, INTEROP_NO_STREAM, NULL);
+        status = interop_channel_acquire(work->frame.peer, stream->member.context->timeout_ms,
+                                         &slot->frame, error);
+    if (status == 0)
+        slot->internal[SLOT_CHANNEL] = work->frame.peer;
     return status;
 }
 
-static const struct lender capturing = {"a captured frame", borrow, give_back, NULL};
-static const struct lender playing = {"a playout frame", borrow, give_back, play_out};
-
-static int admit(const struct stream *stream, const struct work *work, struct interop_error *error)
+/* What a failed kernel has left must not go on air, so the GPU's outcome comes first. */
+static int run_playout(struct stream *stream, const struct work *work, struct interop_error *error)
 {
-    (void)stream;
-    const enum interop_direction direction = channel_direction(work->frame.peer);
-    if ((direction == INTEROP_CAPTURE) == (work->frame.lender == &capturing))
-        return 0;
-    return error_set(error, -EINVAL, "a %s channel cannot give %s",
-                     interop_direction_name(direction), work->frame.lender->lends);
+    struct interop_slot *slot = work->frame.slot;
+    const struct interop_frame *frame = slot->frame;
+    struct interop_channel *channel = slot->internal[SLOT_CHANNEL];
+    int status = slot_require_frame(slot, error);
+    if (status == 0 && (!channel || channel_direction(channel) != INTEROP_PLAYOUT))
+        status = error_set(error, -EINVAL,
+                           "the slot's frame is no playout channel's; write it to a device: sink");
+    if (status == 0)
+        status = stream_settle(stream, error);
+    if (status != 0)
+        return status;
+    *slot = (struct interop_slot){0};
+    return interop_channel_submit(channel, frame, INTEROP_NO_STREAM,
+                                  stream->member.context->timeout_ms, error);
 }
 
 int interop_stream_submit_capture(struct interop_stream *stream, struct interop_channel *channel,
@@ -51,9 +63,10 @@ int interop_stream_submit_capture(struct interop_stream *stream, struct interop_
 {
     static const struct work_kind kind = {.name = "capture",
                                           .backend = INTEROP_BACKEND_DEVICE,
-                                          .admit = admit,
-                                          .run = slot_run_borrow};
-    return slot_submit(stream, &(struct work){&kind, .frame = {slot, &capturing, channel}}, error);
+                                          .peer = "channel",
+                                          .admit = admit_capture,
+                                          .run = run_acquire};
+    return slot_submit(stream, &kind, slot, channel, error);
 }
 
 int interop_stream_submit_acquire(struct interop_stream *stream, struct interop_channel *channel,
@@ -61,9 +74,10 @@ int interop_stream_submit_acquire(struct interop_stream *stream, struct interop_
 {
     static const struct work_kind kind = {.name = "acquire",
                                           .backend = INTEROP_BACKEND_DEVICE,
-                                          .admit = admit,
-                                          .run = slot_run_borrow};
-    return slot_submit(stream, &(struct work){&kind, .frame = {slot, &playing, channel}}, error);
+                                          .peer = "channel",
+                                          .admit = admit_acquire,
+                                          .run = run_acquire};
+    return slot_submit(stream, &kind, slot, channel, error);
 }
 
 int interop_stream_submit_playout(struct interop_stream *stream, struct interop_slot *slot,
@@ -71,7 +85,7 @@ int interop_stream_submit_playout(struct interop_stream *stream, struct interop_
 {
     static const struct work_kind kind = {.name = "playout",
                                           .backend = INTEROP_BACKEND_DEVICE,
-                                          .run = slot_run_send,
+                                          .run = run_playout,
                                           .abandon = slot_abandon};
-    return slot_submit(stream, &(struct work){&kind, .frame = {slot, &playing, NULL}}, error);
+    return slot_submit(stream, &kind, slot, NULL, error);
 }

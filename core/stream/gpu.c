@@ -77,7 +77,7 @@ void gpu_close(struct gpu *gpu)
 
 bool gpu_owns(const struct gpu *gpu, const struct memory *memory)
 {
-    return gpu && memory->plugin == gpu->memory->plugin && strcmp(memory->id, gpu->memory->id) == 0;
+    return gpu && memory_is_same(memory, gpu->memory);
 }
 
 int gpu_record(const struct gpu *gpu, void **event, void *stream, struct interop_error *error)
@@ -90,7 +90,7 @@ static int poll_until_done(const struct gpu *gpu,
                            int32_t (*query)(void *memory, void *object, struct interop_error *),
                            void *object, uint64_t deadline_ns, struct interop_error *error)
 {
-    for (const uint64_t start = clock_now_ns();; back_off(start)) {
+    for (const uint64_t start = clock_now_ns();; backoff_nap(start)) {
         const bool is_last = clock_now_ns() >= deadline_ns;
         const int status = query(gpu->memory->handle, object, NULL);
         if (status == 0)

@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 #include "stream/location.h"
 
+#include "stream/slot.h"
+
 #include <inttypes.h>
 
-static int find_in_frame(struct location *at, const struct interop_frame *frame, uint64_t offset,
+static int find_in_frame(struct location *at, const struct interop_slot *slot, uint64_t offset,
                          uint64_t length, struct interop_error *error)
 {
+    const struct interop_frame *frame = slot->frame;
     if (!frame)
-        return error_set(error, -ENODATA, "the slot is empty: capture or acquire a frame first");
+        return error_negative(slot_require_frame(slot, error));
     const uint64_t size = frame->format.size;
     if (offset > size || length > size - offset)
         return error_set(error, -ERANGE,
@@ -21,7 +24,7 @@ int location_find(struct location *at, const struct stream *stream, struct inter
                   uint64_t length, struct interop_error *error)
 {
     if (place.slot)
-        return find_in_frame(at, place.slot->frame, place.address, length, error);
+        return find_in_frame(at, place.slot, place.address, length, error);
     if (place.address == 0)
         return error_set(error, -EINVAL, "a buffer's address or slot is NULL");
     if (length > UINT64_MAX - place.address)

@@ -92,7 +92,7 @@ bool registry_retire(const void *handle)
         return false;
     /* Each hold is a call in progress, and has a deadline of its own. */
     for (const uint64_t start = clock_now_ns(); atomic_load(&entry->state) % GENERATION != 0;)
-        back_off(start);
+        backoff_nap(start);
     pthread_mutex_lock(&mutex);
     entry->next_free = first_free;
     first_free = entry;

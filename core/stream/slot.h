@@ -1,32 +1,34 @@
 /* SPDX-License-Identifier: MIT */
-/* What a slot does with a frame, whoever lent it. For a stream's thread. */
+/* A slot holds one reference to a frame. For a stream's thread. */
 #ifndef CORE_STREAM_SLOT_H
 #define CORE_STREAM_SLOT_H
 
 #include "stream/stream.h"
 
-/* A frame, and what its lender needs to have it back. */
-struct loan {
-    const struct interop_frame *frame;
-    const struct lender *lender;
-    void *owner;
+/* The members of slot->internal. Each is NULL unless the frame came that way. */
+enum {
+    SLOT_CHANNEL,
+    SLOT_PUBLISHER,
+    SLOT_ACCESS, /* the write handle of the publisher's buffer */
 };
 
-struct lender {
-    const char *lends; /* "a captured frame" */
-    int (*borrow)(struct stream *stream, void *peer, struct loan *loan,
+/* -EBUSY if it has a frame. */
+int slot_require_empty(const struct interop_slot *slot, struct interop_error *error);
+/* -ENODATA if it has none. */
+int slot_require_frame(const struct interop_slot *slot, struct interop_error *error);
+
+/* Whether the stream's GPU works on the frame where it lies. */
+bool slot_is_on_gpu(const struct stream *stream, const struct interop_slot *slot);
+/* Puts whoever uses the frame next after the stream's work. The host waits only if it must. */
+int slot_end_work(struct stream *stream, const struct interop_slot *slot,
                   struct interop_error *error);
-    /* The loan ends even if these fail. The second, which is optional, sends the frame on. */
-    int (*give_back)(struct stream *stream, struct loan loan, struct interop_error *error);
-    int (*send)(struct stream *stream, struct loan loan, struct interop_error *error);
-};
-
-/* Hooks of a work_kind, for the work that slot_submit() queues. */
-int slot_run_borrow(struct stream *stream, const struct work *work, struct interop_error *error);
-int slot_run_send(struct stream *stream, const struct work *work, struct interop_error *error);
+/* Gives the frame back, if there is one. The slot is empty afterwards, even after a failure. */
+int slot_empty(struct stream *stream, struct interop_slot *slot, struct interop_error *error);
+/* That, as a work_kind's abandon(). */
 void slot_abandon(struct stream *stream, const struct work *work);
 
-int slot_submit(struct interop_stream *stream, const struct work *work,
-                struct interop_error *error);
+/* Queues work on a slot, and on `peer` unless the kind needs none. */
+int slot_submit(struct interop_stream *stream, const struct work_kind *kind,
+                struct interop_slot *slot, void *peer, struct interop_error *error);
 
 #endif

@@ -3,17 +3,16 @@
 #ifndef CORE_STREAM_SPIN_H
 #define CORE_STREAM_SPIN_H
 
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/cpu.h"
 #include "base/macros.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
 #define NO_DEADLINE UINT64_MAX
 #define SPIN_NS UINT64_C(50000)
-#define EAGER_POLL_NS UINT64_C(500000)
 
 /* Whether `word` reaches `value` before the spin or the deadline ends. */
 static inline bool spin_until(const _Atomic uint64_t *word, uint64_t value, uint64_t deadline_ns)
@@ -27,16 +26,6 @@ static inline bool spin_until(const _Atomic uint64_t *word, uint64_t value, uint
         cpu_relax();
     }
     return true;
-}
-
-/* The pause between two polls. It adds about a sixteenth to a long wait. */
-static inline void back_off(uint64_t start_ns)
-{
-    const uint64_t waited = clock_now_ns() - start_ns;
-    if (waited < EAGER_POLL_NS)
-        sched_yield();
-    else
-        clock_sleep_ns(min_u64(waited / 16, NS_PER_MS));
 }
 
 #endif

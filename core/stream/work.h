@@ -13,6 +13,7 @@ struct work;
 struct work_kind {
     const char *name;
     uint32_t backend; /* that the stream must have, or 0 */
+    const char *peer; /* what work on a slot needs beside it, such as "channel"; or NULL */
     bool always;      /* runs after a failure too */
     /* Optional. Refuses at submission what would be sure to fail. */
     int (*admit)(const struct stream *stream, const struct work *work, struct interop_error *error);
@@ -51,8 +52,7 @@ struct work {
         } sum;
         struct {
             struct interop_slot *slot;
-            const struct lender *lender;
-            void *peer; /* a channel or a publisher */
+            void *peer; /* a channel, a publisher, a source, a sink or another slot */
         } frame;
         struct marker *marker; /* held for the work */
     };

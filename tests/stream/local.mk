@@ -7,12 +7,15 @@ tests_stream_libsim_la_SOURCES = tests/stream/mix.h tests/stream/processor.h \
 tests_stream_libsim_la_CPPFLAGS = $(TEST_CPPFLAGS)
 STREAM_SIM_LIBS = tests/stream/libstage.la tests/stream/libsim.la $(UNIT_LIBS)
 
-STREAM_TESTS = tests/stream/test-errors tests/stream/test-frames tests/stream/test-life \
+STREAM_TESTS = tests/stream/test-ends \
+	tests/stream/test-errors tests/stream/test-frames tests/stream/test-life \
 	tests/stream/test-model tests/stream/test-order tests/stream/test-publish
 check_PROGRAMS += $(STREAM_TESTS)
 TESTS += $(STREAM_TESTS)
 THREAD_TESTS += $(STREAM_TESTS)
-NATIVE_TESTS += tests/stream/test-frames tests/stream/test-model
+NATIVE_TESTS += tests/stream/test-ends tests/stream/test-frames tests/stream/test-model
+tests_stream_test_ends_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_stream_test_ends_LDADD = $(STREAM_SIM_LIBS)
 tests_stream_test_errors_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_stream_test_errors_LDADD = $(STREAM_SIM_LIBS)
 tests_stream_test_frames_CPPFLAGS = $(TEST_CPPFLAGS)
@@ -55,11 +58,15 @@ tests_bench_bench_stream_cuda_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_bench_bench_stream_cuda_LDADD = tests/stream/libgpu.la tests/cuda/librig.la $(BENCH_LIBS)
 
 if HAVE_CHECK
-STREAM_GPU_TESTS = tests/stream/test-frames-cuda tests/stream/test-model-cuda \
+STREAM_GPU_TESTS = tests/stream/test-ends-cuda \
+	tests/stream/test-frames-cuda tests/stream/test-model-cuda \
 	tests/stream/test-order-cuda tests/stream/test-publish-cuda
 check_PROGRAMS += $(STREAM_GPU_TESTS)
 TESTS += $(STREAM_GPU_TESTS)
 GPU_TESTS += $(STREAM_GPU_TESTS)
+tests_stream_test_ends_cuda_SOURCES = tests/stream/test-ends.c
+tests_stream_test_ends_cuda_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_stream_test_ends_cuda_LDADD = $(STREAM_GPU_LIBS)
 tests_stream_test_frames_cuda_SOURCES = tests/stream/test-frames.c
 tests_stream_test_frames_cuda_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_stream_test_frames_cuda_LDADD = $(STREAM_GPU_LIBS)

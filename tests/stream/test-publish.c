@@ -102,11 +102,37 @@ START_TEST(a_skipped_frame_returns_to_the_pool)
 }
 END_TEST
 
+START_TEST(a_copy_of_a_captured_frame_keeps_its_number)
+{
+    struct interop_channel *input = new_channel(INTEROP_CAPTURE, "host", SIZE);
+    struct interop_slot captured = {0};
+    struct interop_buffer *buffer = NULL;
+    connect_in("host");
+    assert_ok(interop_stream_submit_capture(stage.stream, input, &captured, &error));
+    assert_ok(interop_stream_submit_release(stage.stream, &captured, &error));
+    assert_ok(interop_stream_submit_capture(stage.stream, input, &captured, &error));
+    assert_ok(interop_stream_submit_allocate(stage.stream, publisher, &slot, &error));
+    assert_ok(interop_stream_submit_copy(stage.stream, interop_place_in(&slot, 0),
+                                         interop_place_in(&captured, 0), SIZE, &error));
+    assert_ok(interop_stream_submit_publish(stage.stream, &slot, &error));
+    sync_ok(stage.stream);
+    assert_ok(interop_subscriber_receive(subscriber, PATIENCE_MS, &buffer, &error));
+    ck_assert_uint_eq(interop_buffer_tensor(buffer)->sequence, 1);
+    ck_assert_uint_eq(interop_buffer_tensor(buffer)->timestamp_ns, captured.frame->timestamp_ns);
+    interop_buffer_release(buffer);
+    assert_ok(interop_stream_submit_release(stage.stream, &captured, &error));
+    sync_ok(stage.stream);
+    disconnect();
+    interop_channel_close(input);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("stream publishing");
     TCase *tests = stage_case(suite, "publishing");
     tcase_add_loop_test(tests, frames_arrive_in_order, 0, 4);
+    tcase_add_test(tests, a_copy_of_a_captured_frame_keeps_its_number);
     tcase_add_test(tests, the_subscriber_waits_for_the_gpu_and_the_host_does_not);
     tcase_add_loop_test(tests, a_skipped_frame_returns_to_the_pool, 0, 2);
     return suite;

@@ -42,6 +42,8 @@ struct interop_context;
 struct interop_stream;
 struct interop_event;
 struct interop_publisher; /* <interop/share.h> */
+struct interop_source;    /* <interop/io.h> */
+struct interop_sink;
 
 /* ---- Contexts ---- */
 
@@ -142,6 +144,26 @@ struct interop_slot {
     const struct interop_frame *frame; /* NULL while empty */
     void *internal[3];
 };
+
+/* Fills an empty slot with the source's next frame. A clean end fails the stream with -ESHUTDOWN.
+ */
+int interop_stream_submit_read(struct interop_stream *stream, struct interop_source *source,
+                               struct interop_slot *slot, struct interop_error *error);
+/* Fills an empty slot with an empty frame of the sink's. */
+int interop_stream_submit_sink_acquire(struct interop_stream *stream, struct interop_sink *sink,
+                                       struct interop_slot *slot, struct interop_error *error);
+/*
+ * Writes the slot's frame to the sink, in place if it can, wherever the frame came from but a
+ * publisher. The slot keeps it, for other sinks, until it is released.
+ */
+int interop_stream_submit_write(struct interop_stream *stream, struct interop_sink *sink,
+                                struct interop_slot *slot, struct interop_error *error);
+/*
+ * As interop_frame_copy_timing(), to a sink's or a publisher's empty frame. A copy of a whole frame
+ * into such a one does this by itself.
+ */
+int interop_stream_submit_copy_timing(struct interop_stream *stream, struct interop_slot *to,
+                                      struct interop_slot *from, struct interop_error *error);
 
 /* Fills an empty slot with the channel's next captured frame. */
 int interop_stream_submit_capture(struct interop_stream *stream, struct interop_channel *channel,
