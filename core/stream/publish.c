@@ -55,12 +55,9 @@ static int run_allocate(struct stream *stream, const struct work *work, struct i
 static int keep_timing(struct interop_buffer *buffer, const struct interop_frame *frame,
                        struct interop_error *error)
 {
-    struct interop_tensor tensor = *interop_buffer_tensor(buffer);
     if (frame->sequence == INTEROP_NO_SEQUENCE)
         return 0;
-    tensor.sequence = frame->sequence;
-    tensor.timestamp_ns = frame->timestamp_ns;
-    return interop_buffer_describe(buffer, &tensor, error);
+    return interop_frame_copy_timing(interop_buffer_frame(buffer), frame, error);
 }
 
 static int run_publish(struct stream *stream, const struct work *work, struct interop_error *error)

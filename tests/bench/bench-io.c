@@ -47,7 +47,8 @@ void bench_feed_close(const struct bench_feed *feed)
     bench_require(interop_sink_finish(feed->sink, NULL, BENCH_FEED_TIMEOUT_MS, &error), &error);
     bench_require(interop_io_get_stats(feed->source, feed->sink, &stats, &error), &error);
     if (stats.copies)
-        printf("%llu frames were copied: %s\n", (unsigned long long)stats.copies, stats.copy_reason);
+        printf("%llu frames were copied: %s\n", (unsigned long long)stats.copies,
+               stats.copy_reason);
     interop_sink_close(feed->sink);
     interop_source_close(feed->source);
 }

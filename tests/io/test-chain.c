@@ -36,11 +36,12 @@ static void open_chain(const char *memory)
     ck_assert_int_ne(interop_source_read(sources[1], 500, &none, NULL), 0);
 }
 
+/* A publisher that closes first must give its source's frames back, which voids them. */
 static void close_chain(void)
 {
-    for (int i = 1; i >= 0; i--) {
-        interop_sink_close(sinks[i]);
+    for (int i = 0; i < 2; i++) {
         interop_source_close(sources[i]);
+        interop_sink_close(sinks[i]);
     }
     interop_runtime_destroy(runtime);
 }

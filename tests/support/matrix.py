@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""One source joined to one sink by interop-pipe, with whatever feeds the one and records the other."""
+"""One source joined to one sink by interop-pipe, with what feeds the one and records the other."""
 
 import json
 import subprocess
@@ -14,6 +14,7 @@ VIDEO = {"width": 96, "height": 54, "pixels": "uyvy", "rate": "25/1", "scan": "t
 DESCRIBED = [f"--format={MODE}", "--colorimetry=bt709"]
 ROCE = "roce:127.0.0.1:0"
 IN_HOST_MEMORY = {"file", "-", "media"}
+FROM_HOST_MEMORY = {*IN_HOST_MEMORY, "roce"}
 
 
 def read_lines(path):
@@ -91,7 +92,9 @@ class Pair:
             self.start(*DESCRIBED, *recorder, *flags, ROCE, f"file:{self.output}")
             self.await_file(endpoint)
             return [flags[0], ROCE]
-        return [{"file": f"file:{self.output}", "media": f"media:{self.output}.nut"}.get(kind, kind)]
+        return [
+            {"file": f"file:{self.output}", "media": f"media:{self.output}.nut"}.get(kind, kind)
+        ]
 
     def await_file(self, path):
         deadline = time.monotonic() + programs.DEADLINE_SECONDS
@@ -125,7 +128,8 @@ class Pair:
         test.assertEqual(stats["video"], {**VIDEO, "colorimetry": "bt709"})
         # A card drops frames when the machine is busy, and then that must add up.
         test.assertGreaterEqual(stats["dropped"], numbers[-1] - numbers[0] + 1 - FRAMES)
-        crossings = 0 if self.is_on_host else (source in IN_HOST_MEMORY) + (sink in IN_HOST_MEMORY)
+        crossings = (source in IN_HOST_MEMORY) + (sink in FROM_HOST_MEMORY)
+        crossings *= not self.is_on_host
         test.assertEqual(stats["copies"], crossings * FRAMES, stats["copy_reason"])
         test.assertEqual(stats["copy_reason"] is None, crossings == 0)
         has_side_data = source in ("device", "share")
@@ -145,7 +149,10 @@ class Pair:
             "roce": ["width", "height"],
         }.get(sink)
         if kept:
-            near, far = ([[line[key] for key in kept] for line in it] for it in (log, read_lines(self.far_log)))
+            near, far = (
+                [[line[key] for key in kept] for line in it]
+                for it in (log, read_lines(self.far_log))
+            )
             self.test.assertEqual(far, near)
         if sink in ("share", "media"):
             far_stats = json.loads((self.directory / "far.json").read_text())
