@@ -29,6 +29,7 @@ DISTCLEANFILES = confdefs.h
 include core/local.mk
 include vendors/local.mk
 include probes/local.mk
+include bindings/gstreamer/local.mk
 include share/local.mk
 include tests/local.mk
 include scripts/local.mk

@@ -3,6 +3,6 @@ EXTRA_DIST += \
 	debian/rules debian/source/format \
 	debian/libinterop0.install debian/libinterop-dev.install debian/interop-tools.install \
 	debian/interop-plugin-cuda.install debian/interop-plugin-sim.install \
-	debian/interop-plugin-ffmpeg.install \
+	debian/gstreamer1.0-interop.install debian/interop-plugin-ffmpeg.install \
 	debian/interop-plugin-udp.install debian/interop-plugin-v4l2.install \
 	debian/interop-plugin-verbs.install

@@ -64,4 +64,5 @@ include tests/roce/local.mk
 include tests/plugin/local.mk
 include tests/kinds/local.mk
 include tests/kit/local.mk
+include tests/gstreamer/local.mk
 include tests/install/local.mk

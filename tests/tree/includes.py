@@ -62,7 +62,7 @@ def resolve(root, source, name):
 
 
 def includes(root):
-    for top in ("core", "vendors", "probes"):
+    for top in ("core", "vendors", "probes", "bindings"):
         for path in sorted((root / top).rglob("*")):
             if path.suffix not in (".c", ".h", ".cu", ".cuh"):
                 continue
@@ -112,6 +112,9 @@ def leaves_the_plugin_api(it):
 
 
 def leaves_the_public_api(it):
+    if it.source.startswith("bindings/"):
+        own = it.source.split("/")[:2] == it.target.split("/")[:2]
+        return it.target and not own and not it.target.startswith(PUBLIC)
     if not it.source.startswith("probes/") or it.source.startswith("probes/worker"):
         return False
     return it.target and not it.target.startswith(("probes/", PUBLIC))
@@ -134,7 +137,7 @@ RULES = [
 
 
 def circle(root, folder):
-    """Modules of a folder that include each other in a circle, or []. x.c and x.h are one module."""
+    """Modules of a folder that include each other in a circle, or []. x.c and x.h are one."""
     needs = {}
     for it in includes(root):
         source, target = (os.path.splitext(path)[0] for path in (it.source, it.target))

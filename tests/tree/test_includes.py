@@ -14,6 +14,7 @@ SMALL_TREE = {
     "core/include/interop/plugin.h": "",
     "core/include/interop/survey.h": "",
     "vendors/sim/card.h": "",
+    "bindings/gstreamer/caps.h": "",
 }
 
 # A file, what it includes, and the rule that this breaks.
@@ -42,6 +43,10 @@ CASES = [
     ("probes/probe/a.c", "interop/survey.h", None),
     ("probes/worker/a.c", "survey/ladder.h", None),
     ("probes/probe/a.c", "base/text.h", "leaves_the_public_api"),
+    ("bindings/gstreamer/a.c", "interop/survey.h", None),
+    ("bindings/gstreamer/a.c", "caps.h", None),
+    ("bindings/gstreamer/a.c", "base/text.h", "leaves_the_public_api"),
+    ("bindings/python/a.c", "../gstreamer/caps.h", "leaves_the_public_api"),
     ("core/report/a.c", "cJSON.h", None),
     ("core/survey/a.c", "cjson/cJSON.h", "uses_cjson_outside_report"),
 ]
