@@ -5,4 +5,4 @@ EXTRA_DIST += \
 	debian/interop-plugin-cuda.install debian/interop-plugin-sim.install \
 	debian/gstreamer1.0-interop.install debian/interop-plugin-ffmpeg.install \
 	debian/interop-plugin-udp.install debian/interop-plugin-v4l2.install \
-	debian/interop-plugin-verbs.install
+	debian/interop-plugin-verbs.install debian/interop-plugin-vulkan.install

@@ -4,3 +4,4 @@ include vendors/verbs/local.mk
 include vendors/v4l2/local.mk
 include vendors/udp/local.mk
 include vendors/ffmpeg/local.mk
+include vendors/vulkan/local.mk

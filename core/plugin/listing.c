@@ -4,7 +4,11 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#include <ctype.h>
 #include <string.h>
+#include <strings.h>
+
+#define UUID_SIZE 16
 
 static void clean_in_place(char *text, size_t size)
 {
@@ -18,6 +22,31 @@ void identity_clean(struct interop_identity *identity)
     clean_in_place(identity->driver, sizeof identity->driver);
     clean_in_place(identity->pci_address, sizeof identity->pci_address);
     clean_in_place(identity->uuid, sizeof identity->uuid);
+}
+
+/* 32 hexadecimal digits, with any dashes, after an optional "GPU-". */
+static bool parse_uuid(const char *text, uint8_t bytes[UUID_SIZE])
+{
+    static const char digits[] = "0123456789abcdef";
+    size_t count = 0;
+    for (text += strncasecmp(text, "GPU-", 4) == 0 ? 4 : 0; *text; text++) {
+        const char *digit = strchr(digits, tolower((unsigned char)*text));
+        if (*text == '-')
+            continue;
+        if (!digit || count / 2 == UUID_SIZE)
+            return false;
+        bytes[count / 2] = (uint8_t)(bytes[count / 2] << 4 | (digit - digits));
+        count++;
+    }
+    return count / 2 == UUID_SIZE;
+}
+
+bool uuid_equal(const char *a, const char *b)
+{
+    uint8_t bytes[2][UUID_SIZE] = {0};
+    if (parse_uuid(a, bytes[0]) && parse_uuid(b, bytes[1]))
+        return memcmp(bytes[0], bytes[1], UUID_SIZE) == 0;
+    return *a && strcasecmp(a, b) == 0;
 }
 
 static int finish_entry(int status, uint32_t index, struct interop_identity *identity,

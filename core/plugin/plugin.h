@@ -45,5 +45,7 @@ int plugin_find_memory(struct plugin *plugin, const char *name, struct interop_m
 
 /* Terminates and cleans every string. */
 void identity_clean(struct interop_identity *identity);
+/* Whether two UUIDs have the same bytes, however each is spelled. An empty one equals none. */
+bool uuid_equal(const char *a, const char *b);
 
 #endif

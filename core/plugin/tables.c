@@ -58,6 +58,10 @@ static int check_hooks_agree(const struct plugin *plugin, struct interop_error *
          "its registrar table must have all of submit, complete and poll_fd, or none"},
         {!plugin->memory.lock_host != !plugin->memory.unlock_host,
          "its memory table must have both lock_host and unlock_host, or neither"},
+        {plugin->queue.semaphore_import &&
+             !(plugin->queue.semaphore_destroy && plugin->queue.semaphore_signal &&
+               plugin->queue.semaphore_wait),
+         "its queue table must have all four semaphore hooks, or none"},
         {plugin->queue.struct_size && !plugin->memory.lock_host,
          "its queue table needs a memory table with lock_host"},
     };

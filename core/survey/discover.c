@@ -3,9 +3,12 @@
 
 #include "base/error.h"
 #include "base/macros.h"
+#include "plugin/plugin.h"
 
 #include <string.h>
 #include <strings.h>
+
+#define PUT_OFF 1
 
 /* One plugin's lists. They join the report only if the plugin gets to their end. */
 struct listing {
@@ -16,6 +19,7 @@ struct listing {
     size_t memory_count;
     const struct interop_memory_report *const *memories;
     const char *repeated_id;
+    bool is_on_request;
 };
 
 static struct interop_memory_report describe(struct listing *listing,
@@ -86,14 +90,34 @@ static void forget_entries(void *context)
     *listing = (struct listing){.survey = listing->survey, .plugin = listing->plugin};
 }
 
+static bool has_gpu(const struct interop_report *report, size_t device_count, const char *uuid)
+{
+    for (size_t i = 0; i < device_count; i++)
+        if (uuid_equal(report->devices[i]->uuid, uuid))
+            return true;
+    return false;
+}
+
+/* A plugin that is surveyed on request adds a GPU that another offers only if it is named. */
+static bool is_wanted(const struct listing *listing, size_t earlier, const char *id,
+                      const char *uuid)
+{
+    const struct interop_survey_request *request = &listing->survey->request;
+    return !listing->is_on_request || !has_gpu(listing->survey->report, earlier, uuid) ||
+           text_list_contains(request->devices, id) || text_list_contains(request->memories, id);
+}
+
 static void adopt(const struct listing *listing)
 {
     struct interop_report *report = listing->survey->report;
     struct arena *arena = listing->survey->arena;
+    const size_t earlier = report->device_count;
     for (size_t i = 0; i < listing->device_count; i++)
-        ARENA_APPEND(arena, report->devices, report->device_count, listing->devices[i]);
+        if (is_wanted(listing, earlier, listing->devices[i]->id, listing->devices[i]->uuid))
+            ARENA_APPEND(arena, report->devices, report->device_count, listing->devices[i]);
     for (size_t i = 0; i < listing->memory_count; i++)
-        ARENA_APPEND(arena, report->memories, report->memory_count, listing->memories[i]);
+        if (is_wanted(listing, earlier, listing->memories[i]->id, listing->memories[i]->uuid))
+            ARENA_APPEND(arena, report->memories, report->memory_count, listing->memories[i]);
 }
 
 static enum interop_plugin_condition condition_of(int status)
@@ -139,24 +163,29 @@ static int take_inspection(struct listing *listing, struct worker_reply *reply,
     }
     plugin->status = INTEROP_PLUGIN_LOADED;
     plugin->condition = condition_of(inspection->status);
+    listing->is_on_request = inspection->is_on_request;
     if (inspection->status == 0)
         adopt(listing);
     return 0;
 }
 
+/* Returns PUT_OFF for a plugin that RECORD_DISCOVER has left alone. */
 static int inspect(struct survey *survey, struct interop_plugin_report *plugin,
-                   struct interop_error *error)
+                   enum record_type type, struct interop_error *error)
 {
     struct listing listing = {.survey = survey, .plugin = plugin->name};
     const struct worker_listener listener = {add_entry, forget_entries, &listing};
     struct record command;
     struct worker_reply reply;
     memset(&command, 0, sizeof command);
-    command.type = RECORD_INSPECT;
+    command.type = type;
     text_format(command.plugin, sizeof command.plugin, "%s", plugin->name);
     const int status = worker_run(&survey->worker, &command, &listener, &reply, error);
     if (status != 0)
         return status;
+    if (reply.fate == WORKER_ANSWERED && type == RECORD_DISCOVER &&
+        reply.result.inspection.is_on_request)
+        return PUT_OFF;
     if (reply.fate == WORKER_ANSWERED)
         return take_inspection(&listing, &reply, plugin, error);
     plugin->status =
@@ -205,7 +234,7 @@ static bool is_named(const struct survey *survey, const char *plugin)
 }
 
 static int add_plugin(struct survey *survey, const struct candidate *candidate,
-                      struct interop_error *error)
+                      enum record_type type, struct interop_error *error)
 {
     struct arena *arena = survey->arena;
     struct interop_plugin_report *plugin = arena_allocate(arena, sizeof *plugin);
@@ -218,8 +247,32 @@ static int add_plugin(struct survey *survey, const struct candidate *candidate,
         .status = INTEROP_PLUGIN_REFUSED,
         .reason = arena_text(arena, candidate->refusal),
     };
-    ARENA_APPEND(arena, survey->report->plugins, survey->report->plugin_count, plugin);
-    return candidate->refusal ? 0 : inspect(survey, plugin, error);
+    const int status = candidate->refusal ? 0 : inspect(survey, plugin, type, error);
+    if (status != PUT_OFF)
+        ARENA_APPEND(arena, survey->report->plugins, survey->report->plugin_count, plugin);
+    return status;
+}
+
+/* Those that are surveyed on request come last, once it is known which GPUs the others offer. */
+static int add_plugins(struct survey *survey, struct interop_error *error)
+{
+    const struct search *search = &survey->search;
+    const bool wants_all = wants_every_plugin(survey);
+    const struct candidate *const *requested = NULL;
+    size_t requested_count = 0;
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < search->candidate_count; i++) {
+        const struct candidate *candidate = search->candidates[i];
+        const bool named = is_named(survey, candidate->name);
+        if (wants_all || named)
+            status = add_plugin(survey, candidate, RECORD_DISCOVER, error);
+        if (status == PUT_OFF && (named || runtime_option(survey->runtime, candidate->name, NULL)))
+            ARENA_APPEND(survey->arena, requested, requested_count, candidate);
+        status = status == PUT_OFF ? 0 : status;
+    }
+    for (size_t i = 0; status == 0 && i < requested_count; i++)
+        status = add_plugin(survey, requested[i], RECORD_INSPECT, error);
+    return status;
 }
 
 int survey_discover(struct survey *survey, struct interop_error *error)
@@ -240,9 +293,7 @@ int survey_discover(struct survey *survey, struct interop_error *error)
         ARENA_APPEND(survey->arena, report->searched, report->searched_count,
                      arena_text(survey->arena, search->places[i]));
     ARENA_APPEND(survey->arena, report->memories, report->memory_count, &host);
-    const bool wants_all = wants_every_plugin(survey);
-    for (size_t i = 0; status == 0 && i < search->candidate_count; i++)
-        if (wants_all || is_named(survey, search->candidates[i]->name))
-            status = add_plugin(survey, search->candidates[i], error);
+    if (status == 0)
+        status = add_plugins(survey, error);
     return status == 0 && survey->arena->failed ? error_no_memory(error) : status;
 }

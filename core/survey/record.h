@@ -33,6 +33,7 @@ enum record_type {
     RECORD_OUTCOME,   /* result */
     RECORD_EXAMINED,  /* result */
     RECORD_LOAD,      /* command: an inspection that stops after loading */
+    RECORD_DISCOVER,  /* command: the same for a plugin that is surveyed on request alone */
 };
 
 struct inspection {
@@ -40,6 +41,7 @@ struct inspection {
     int32_t status; /* of loading; once loaded, of starting and listing */
     uint32_t started;
     uint32_t has_kinds;
+    uint32_t is_on_request;
     char version[PLUGIN_VERSION_SIZE];
     struct interop_error error;
 };

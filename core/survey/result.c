@@ -2,6 +2,7 @@
 #include "survey/result.h"
 
 #include "base/macros.h"
+#include "plugin/plugin.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -78,6 +79,6 @@ bool path_ends_are_one_device(const struct interop_path_report *path)
 {
     const struct interop_device_report *device = path->device;
     const struct interop_memory_report *memory = path->memory;
-    return match(device->uuid, memory->uuid) || match(device->id, memory->id) ||
+    return uuid_equal(device->uuid, memory->uuid) || match(device->id, memory->id) ||
            match(device->pci_address, memory->pci_address);
 }

@@ -168,6 +168,10 @@ static int pin_slot(struct route *route, const struct pool *pool, struct frame_p
     const struct memory *memory = pool->memory;
     struct route_slot *slot = &route->slots[route->pinned];
     struct interop_region *region = &slot->region;
+    if (route->request.rung == INTEROP_RUNG_RDMA_PEER && memory->plugin != route->plugin &&
+        (memory->identity.flags & INTEROP_OPAQUE_ADDRESSES))
+        return error_set(error, -EOPNOTSUPP, "the addresses of %s mean nothing to a peer",
+                         memory->id);
     slot->memory = memory;
     *region = (struct interop_region){
         .struct_size = sizeof *region,
@@ -301,7 +305,7 @@ void route_lock_for_readback(const struct route *route, struct pool *pool,
     const char *uuid = route->device.identity.uuid;
     struct interop_memory_info info;
     for (uint32_t i = 0; *uuid && plugin_memory(plugin, i, &info, NULL) == 0; i++) {
-        if (strcmp(info.identity.uuid, uuid) != 0)
+        if (!uuid_equal(info.identity.uuid, uuid))
             continue;
         char id[ID_SIZE];
         text_format(id, sizeof id, "%s:%s", plugin->name, info.identity.name);

@@ -44,10 +44,9 @@ static const char *const stage_phrases[STAGE_COUNT] = {
 };
 
 static const uint32_t result_types[] = {
-    [RECORD_INSPECT] = RECORD_INSPECTED,
-    [RECORD_TRIAL] = RECORD_OUTCOME,
-    [RECORD_EXAM] = RECORD_EXAMINED,
-    [RECORD_LOAD] = RECORD_INSPECTED,
+    [RECORD_INSPECT] = RECORD_INSPECTED,  [RECORD_TRIAL] = RECORD_OUTCOME,
+    [RECORD_EXAM] = RECORD_EXAMINED,      [RECORD_LOAD] = RECORD_INSPECTED,
+    [RECORD_DISCOVER] = RECORD_INSPECTED,
 };
 
 /* Keeps the start of what the worker prints, and drops the rest so that it never blocks. */

@@ -98,7 +98,8 @@ static void inspect(struct interop_runtime *runtime, const struct record *comman
     result->loaded = true;
     memcpy(result->version, plugin->version, sizeof result->version);
     result->has_kinds = plugin->descriptor.kinds != NULL;
-    if (command->type == RECORD_LOAD)
+    result->is_on_request = (plugin->descriptor.flags & INTEROP_PLUGIN_ON_REQUEST) != 0;
+    if (command->type == RECORD_LOAD || (command->type == RECORD_DISCOVER && result->is_on_request))
         return;
     put_stage(NULL, STAGE_START_PLUGIN);
     result->status = plugin_start(plugin, &result->error);

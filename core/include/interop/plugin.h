@@ -311,6 +311,22 @@ enum interop_device_kind {
 #define INTEROP_PACED 0x4U
 /* It honours INTEROP_OPEN_STANDBY. Since ABI 1.1. */
 #define INTEROP_HAS_STANDBY 0x8U
+/* Its addresses mean nothing outside its plugin, so no other's device gets one. Since ABI 1.1. */
+#define INTEROP_OPAQUE_ADDRESSES 0x100U
+/* Its share table maps the descriptors of other plugins on the same GPU too. Since ABI 1.1. */
+#define INTEROP_IMPORTS_SEGMENTS 0x200U
+
+/* Writes a GPU's UUID as nvidia-smi does: "GPU-" and five groups of hexadecimal digits. */
+static inline void interop_uuid_text(const uint8_t uuid[16], char text[48])
+{
+    const char *form = "GPU-xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+    for (unsigned digit = 0; (*text = *form) != 0; text++, form++) {
+        if (*form == 'x') {
+            *text = "0123456789abcdef"[uuid[digit / 2] >> (digit % 2 ? 0 : 4) & 0xf];
+            digit++;
+        }
+    }
+}
 
 /* What a device and a memory both say of themselves. */
 struct interop_identity {
@@ -509,6 +525,23 @@ struct interop_memory_info {
 #define INTEROP_ALLOCATE_DMABUF 0x1U    /* export_dmabuf() will be called */
 #define INTEROP_ALLOCATE_SHAREABLE 0x2U /* another process will map it */
 
+enum interop_api {
+    INTEROP_API_NONE = 0,
+    INTEROP_API_CUDA = 1,
+    INTEROP_API_VULKAN = 2,
+};
+
+/* What a memory's own API calls a place in it (ABI 1.1). The plugin keeps all of the handles. */
+struct interop_native {
+    uint32_t struct_size;
+    uint32_t api;      /* enum interop_api */
+    uint64_t instance; /* VkInstance */
+    uint64_t device;   /* VkPhysicalDevice, or CUdevice */
+    uint64_t context;  /* VkDevice, or CUcontext */
+    uint64_t buffer;   /* VkBuffer, or CUdeviceptr */
+    uint64_t offset;   /* of the place in `buffer` */
+};
+
 /* Hooks may be called from several threads at once, and return when their work is done. */
 struct interop_memory_ops {
     uint32_t struct_size;
@@ -552,6 +585,9 @@ struct interop_memory_ops {
      */
     int32_t (*crc32)(void *memory, uint64_t frame, const struct interop_span *spans,
                      uint32_t span_count, uint32_t *crc, struct interop_error *error);
+    /* Since ABI 1.1, and optional. */
+    int32_t (*native)(void *memory, uint64_t address, struct interop_native *native,
+                      struct interop_error *error);
 };
 
 /* ---- Queues ---- */
@@ -628,6 +664,19 @@ struct interop_queue_ops {
     /* As copy(), with strides. -EOPNOTSUPP, with nothing queued, leaves this one to the CPU. */
     int32_t (*copy_array)(void *memory, void *stream, const struct interop_array_copy *copy,
                           struct interop_error *error);
+
+    /*
+     * Since ABI 1.1: all four, or none. A timeline semaphore that a Vulkan device of the same GPU
+     * has exported as an opaque fd, which the caller keeps. -EOPNOTSUPP: the driver cannot.
+     */
+    int32_t (*semaphore_import)(void *memory, int32_t fd, uint64_t *semaphore,
+                                struct interop_error *error);
+    /* No stream uses it any more. */
+    void (*semaphore_destroy)(void *memory, uint64_t semaphore);
+    int32_t (*semaphore_signal)(void *memory, void *stream, uint64_t semaphore, uint64_t value,
+                                struct interop_error *error);
+    int32_t (*semaphore_wait)(void *memory, void *stream, uint64_t semaphore, uint64_t value,
+                              struct interop_error *error);
 };
 
 /* ---- The plugin ---- */
@@ -636,6 +685,9 @@ struct interop_option {
     const char *key; /* NULL ends the list */
     const char *help;
 };
+
+/* A survey starts it only if one of its devices or memories is named, or one of its options set. */
+#define INTEROP_PLUGIN_ON_REQUEST 0x1U
 
 struct interop_plugin {
     uint32_t struct_size;
@@ -664,6 +716,7 @@ struct interop_plugin {
 
     /* Since ABI 1.1. Kinds of source and sink, ending with NULL: <interop/plugin_io.h>. */
     const struct interop_kind_ops *const *kinds;
+    uint64_t flags; /* INTEROP_PLUGIN_*. Since ABI 1.1. */
 };
 
 /* The one symbol that a plugin exports. It returns a static descriptor and does nothing else. */

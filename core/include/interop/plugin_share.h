@@ -28,6 +28,16 @@ struct interop_segment {
     uint8_t handle[INTEROP_SHARE_HANDLE_SIZE];
 };
 
+/*
+ * How the `handle` of an INTEROP_SEGMENT_FD starts, for an importer with another API (ABI 1.1). All
+ * zeros is a descriptor that Vulkan takes as an opaque fd of device-local memory, such as CUDA's.
+ */
+struct interop_segment_origin {
+    uint32_t api;            /* enum interop_api */
+    uint32_t memory_type;    /* Vulkan's memoryTypeIndex */
+    uint8_t driver_uuid[16]; /* Vulkan's driverUUID, which an importer must have too */
+};
+
 struct interop_share_ops {
     uint32_t struct_size;
 
