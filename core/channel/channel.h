@@ -35,6 +35,8 @@ struct channel_options {
     bool has_live_source;
     /* INTEROP_RUNG_BIT of the rungs that a worker has enabled already. With 0 one is asked. */
     uint32_t known_rungs;
+    /* No better rung is tried while it opens, since those went bad in an earlier channel. */
+    enum interop_rung first_rung;
     /* Capture: where the numbering goes on, and when the frame before that came. */
     uint64_t first_sequence;
     uint64_t previous_timestamp_ns;

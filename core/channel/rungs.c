@@ -147,9 +147,11 @@ static int conclude(struct interop_channel *channel, int status, struct interop_
 int rungs_open(struct interop_channel *channel, struct interop_error *error)
 {
     const enum proof proof = channel->options.is_on_air ? PROOF_BY_PROGRAMME : PROOF_BY_PATTERN;
+    const enum interop_rung first = channel->options.first_rung;
     int best_with_copies = INTEROP_RUNG_NONE;
     int status = -ENOLINK;
-    for (int rung = INTEROP_RUNG_RDMA_DMABUF; status == -ENOLINK && rung < RUNG_LIMIT; rung++) {
+    for (int rung = first ? (int)first : INTEROP_RUNG_RDMA_DMABUF;
+         status == -ENOLINK && rung < RUNG_LIMIT; rung++) {
         status = try_rung(channel, rung, proof, error);
         if (status != 0 || connection_takes_all_pools(channel->connection))
             continue;

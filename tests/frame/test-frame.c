@@ -145,10 +145,7 @@ START_TEST(a_copy_keeps_the_picture_and_all_that_is_said_of_it)
     assert_ok(interop_frame_add_audio(from, &audio, "abcd", &error));
     assert_ok(interop_frame_copy(to, from, &error));
     assert_same_rows(to, from);
-    /* The size, which comes last, has the padding in it. */
-    interop_frame_to_json(to, texts[0]);
-    *strstr(texts[0], "size") = '\0';
-    assert_contains(interop_frame_to_json(from, texts[1]), texts[0]);
+    ck_assert_str_eq(interop_frame_to_json(to, texts[0]), interop_frame_to_json(from, texts[1]));
     assert_contains(texts[0], "\"timecode\": \"10:00:00:03\", \"audio_samples\": 2");
     ck_assert_uint_eq(to->video.scan, INTEROP_SCAN_TFF);
     interop_frame_release(to);

@@ -5,7 +5,7 @@ tests_io_test_io_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_io_test_io_LDADD = $(UNIT_LIBS)
 
 IO_SCRIPT_TESTS = tests/io/test-matrix.py tests/io/test-matrix-gpu.py tests/io/test-pipe.py \
-	tests/io/test-tutorial.py
+	tests/io/test-soak.py tests/io/test-tutorial.py
 GPU_TESTS += tests/io/test-matrix-gpu.py
 TESTS += $(IO_SCRIPT_TESTS)
 EXTRA_DIST += $(IO_SCRIPT_TESTS) tests/support/matrix.py

@@ -166,6 +166,8 @@ void device_begin_outage(struct end *end, enum outage outage)
 {
     struct device *device = end->state;
     device->earlier = device_counts(end);
+    if (device->earlier.stats.demotions > 0)
+        device->options.first_rung = device->earlier.stats.rung;
     device->options.first_sequence = device->earlier.stats.offered;
     device->options.previous_timestamp_ns = device->earlier.last_timestamp_ns;
     device->retry_ns = 0;

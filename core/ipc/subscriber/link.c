@@ -40,7 +40,6 @@ static void free_loans(struct link *link)
             continue;
         buffer_finish(&link->loans[i]->buffer);
         pool_destroy(&link->loans[i]->copy);
-        free(link->loans[i]);
     }
     link->loans_used = 0;
 }

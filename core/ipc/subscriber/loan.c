@@ -9,8 +9,6 @@
 #include "ipc/protocol/packet.h"
 #include "ipc/subscriber/mappings.h"
 
-#include <stdlib.h>
-
 uint32_t loans_in_use(const struct link *link)
 {
     uint32_t count = 0;
@@ -47,11 +45,9 @@ void loan_orphan(struct loan *loan)
     write_abandon(buffer->fence, buffer->write);
 }
 
-static int add_loan(struct link *link, uint32_t index, struct interop_error *error)
+static int add_loan(struct link *link, uint32_t index)
 {
-    struct loan *loan = calloc(1, sizeof *loan);
-    if (!loan)
-        return error_no_memory(error);
+    struct loan *loan = &link->loan_storage[index];
     buffer_init(&loan->buffer, &link->home, &link->page->cells[index].reads);
     loan->buffer.fence = link->zero_copy ? &link->fence_page->fences[index] : NULL;
     pthread_mutex_lock(&link->mutex);
@@ -204,8 +200,8 @@ int loan_take(struct link *link, const struct buffer_info *info, uint64_t size, 
     const bool is_described = link->extension && (info->flags & INFO_DESCRIBED);
     if (is_described)
         mappings_follow_list(link);
-    int status = link->loans[index] ? await_last_use(link, index, timeout_ms, error)
-                                    : add_loan(link, index, error);
+    int status =
+        link->loans[index] ? await_last_use(link, index, timeout_ms, error) : add_loan(link, index);
     if (status == 0 && !connection_awaits_copy(link->connection, &info->key))
         status = try_mapping(link, info, timeout_ms, &remote, error);
     if (status == 0 && !remote)

@@ -85,7 +85,8 @@ struct link {
 
     pthread_mutex_t mutex; /* guards the rest, and what the watcher reads of a loan */
     uint32_t loans_used;
-    struct loan *loans[MOST_ENTRIES];
+    struct loan *loans[MOST_ENTRIES]; /* NULL until first used, and then in the storage */
+    struct loan loan_storage[MOST_ENTRIES];
 };
 
 static inline const struct memory *link_memory(const struct link *link)
