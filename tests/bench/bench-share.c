@@ -391,6 +391,7 @@ static void bench_host(void)
     bench_fan_out(true);
     bench_fan_out(false);
     bench_death("host");
+    bench_live(directory, "host");
 }
 
 /* It prints p50 and p99, or nothing if the peer is not installed. */
@@ -433,6 +434,7 @@ static void bench_gpu(void)
     const struct kernel_latencies kernels = measure_kernels();
     print_rows("one way", kernels.ours, "bare CUDA", kernels.bare);
     print_rows("one way", kernels.ours, "UCX", measure_peer("ucx"));
+    bench_live(directory, "cuda:0");
 }
 
 int main(void)

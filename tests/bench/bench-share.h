@@ -50,6 +50,9 @@ struct kernel_latencies {
 bool share_has_gpu(void);
 struct kernel_latencies measure_kernels(void);
 
+/* A stopped reader and a publisher's return, with the shares in `directory`. */
+void bench_live(const char *directory, const char *memory);
+
 extern struct interop_error share_error;
 #define REQUIRE(call) bench_require((call), &share_error)
 

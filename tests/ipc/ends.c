@@ -4,6 +4,9 @@
 #include "base/text.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 char notices[8192];
 
@@ -11,6 +14,26 @@ static void keep_notice(void *context, const struct interop_notice *notice)
 {
     (void)context;
     text_append(notices, sizeof notices, "\n", notice->message);
+}
+
+/* In a child, since a driver does not survive the fork for each test. */
+void require_memory(const char *memory)
+{
+    struct interop_runtime *runtime = NULL;
+    struct interop_memory *opened = NULL;
+    int status = 0;
+    if (strcmp(memory, SIM_GPU) == 0)
+        return;
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(interop_runtime_create(&runtime, NULL) ||
+              interop_memory_open(runtime, memory, &opened, NULL));
+    if (child < 0 || waitpid(child, &status, 0) != child || !WIFEXITED(status))
+        abort();
+    if (WEXITSTATUS(status) != 0) {
+        printf("SKIP: needs %s\n", memory);
+        exit(EXIT_SKIP);
+    }
 }
 
 struct interop_sink *open_sink(const char *name, struct interop_source *source,

@@ -8,11 +8,19 @@
 
 #include <interop/io.h>
 
+/* The tests that use these run a second time on a real GPU. */
+#ifndef TEST_GPU
+#define TEST_GPU SIM_GPU
+#endif
+
 #define VIDEO "96x64p59.94:uyvy"
 #define SETTINGS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* The notices of every end that these functions open, one a line. */
 extern char notices[8192];
+
+/* Skips the whole program unless the memory exists. */
+void require_memory(const char *memory);
 
 /* In the memory of `near`. With a source it is on `far`; without, the settings give a format. */
 struct interop_sink *open_sink(const char *name, struct interop_source *source,

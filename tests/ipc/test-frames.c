@@ -7,7 +7,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-static const char *const memories[] = {"host", SIM_GPU};
+static const char *const memories[] = {"host", TEST_GPU};
 static const int16_t samples[] = {1, -2, 3, -4};
 
 static void describe(struct interop_frame *frame)
@@ -243,9 +243,9 @@ END_TEST
 
 START_TEST(a_frame_that_cannot_be_mapped_is_copied_with_its_reason)
 {
-    static const char *const reasons[] = {"shareable", "sim:gpu", "stride"};
+    static const char *const reasons[] = {"shareable", TEST_GPU, "stride"};
     struct interop_pool *pool = NULL;
-    struct interop_pool_request request = {sizeof request, .memory = _i == 1 ? SIM_GPU : "host"};
+    struct interop_pool_request request = {sizeof request, .memory = _i == 1 ? TEST_GPU : "host"};
     rig_open("host", NULL);
     must(interop_video_parse(&request.video, VIDEO, &error));
     must(free_list_create(near.runtime, request.memory, &request.video, 2,
@@ -271,7 +271,7 @@ START_TEST(subscribers_come_after_the_stream_that_writes_a_frame)
 {
     struct interop_frame *frame = NULL;
     const struct interop_frame *got = NULL;
-    rig_open(SIM_GPU, NULL);
+    rig_open(TEST_GPU, NULL);
     struct interop_pool *pool = open_pool("100x100:uyvy", 4);
     struct interop_sink *sink = open_sink("share:a", NULL, SETTINGS("format=100x100:uyvy"));
     struct interop_source *source = open_source("share:a", 0, NULL);
@@ -445,6 +445,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
+    require_memory(TEST_GPU);
     Suite *suite = suite_create("frames");
     TCase *tests = rig_case(suite, "frames");
     tcase_add_loop_test(tests, a_frame_keeps_all_that_it_says_through_a_relay, 0, 8);

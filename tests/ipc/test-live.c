@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static const char *const memories[] = {"host", SIM_GPU};
+static const char *const memories[] = {"host", TEST_GPU};
 
 static void expect_own_pid_in(const char *text)
 {
@@ -186,14 +186,14 @@ START_TEST(the_largest_holder_is_disconnected_as_a_last_resort)
     rig_open("host", NULL);
     struct interop_sink *sink =
         open_sink("share:a", NULL, SETTINGS("format=" VIDEO, "slow-subscribers=drop"));
-    for (size_t i = 0; i < COUNT_OF(held); i++) {
+    for (size_t i = 0; i < (size_t)READERS * EACH; i++) {
         if (i % EACH == 0)
             readers[i / EACH] = open_source("share:a", 0, NULL);
         write_one(sink, NULL, i);
         held[i] = read_one(readers[i / EACH]);
     }
     assert_contains(notices, "disconnects");
-    for (size_t i = 0; i < COUNT_OF(held); i++) {
+    for (size_t i = 0; i < (size_t)READERS * EACH; i++) {
         const bool is_void = interop_frame_check(held[i], NULL) != 0;
         ck_assert(is_void || holds_pattern(held[i], i));
         void_count += is_void;
@@ -238,7 +238,7 @@ START_TEST(a_listing_counts_as_no_subscriber)
     struct interop_publisher *unnamed = NULL;
     const struct interop_publisher_request request = {sizeof request, .format.size = 1};
     char text[INTEROP_VIDEO_TEXT_SIZE];
-    rig_open(SIM_GPU, NULL);
+    rig_open(TEST_GPU, NULL);
     must(interop_publisher_create(near.runtime, &request, &unnamed, &error));
     struct interop_sink *sink = open_sink("share:cam", NULL, SETTINGS("format=" VIDEO));
     struct interop_source *source = open_source("share:cam", 0, SETTINGS("newest-only"));
@@ -249,7 +249,7 @@ START_TEST(a_listing_counts_as_no_subscriber)
     const struct interop_share_info *share = interop_share_list_at(list, 0);
     ck_assert_ptr_null(interop_share_list_at(list, 1));
     ck_assert_str_eq(share->name, "cam");
-    ck_assert_str_eq(share->memory, SIM_GPU);
+    ck_assert_str_eq(share->memory, TEST_GPU);
     ck_assert_str_eq(interop_video_text(&share->video, text), VIDEO);
     ck_assert(share->has_counts && share->process == (uint32_t)getpid());
     ck_assert(share->subscribers == 1 && share->frames == 3 && share->dropped == 2);
@@ -263,6 +263,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
+    require_memory(TEST_GPU);
     Suite *suite = suite_create("live");
     TCase *tests = rig_case(suite, "live");
     tcase_add_loop_test(tests, subscribers_follow_a_mode_change_and_old_pools_go, 0, 4);

@@ -1,40 +1,19 @@
 # SPDX-License-Identifier: MIT
 """interop-pipe's share:NAME."""
 
-import json
 import os
 import signal
 import subprocess
 import unittest
 
+import feeds
 import programs
 
 SIZE = "--frame-size=65536"
 SIM = [*programs.only_plugins("sim"), "--simulate=honest"]
 
 
-class Share(programs.TestCase):
-    def setUp(self):
-        self.directory = self.scratch()
-        self.environment = programs.environment(XDG_RUNTIME_DIR=str(self.directory))
-        self.started = 0
-
-    def start(self, *arguments, stdout=subprocess.DEVNULL):
-        self.started += 1
-        stats = self.directory / f"{self.started}.json"
-        command = [programs.program("interop-pipe"), f"--stats={stats}", *arguments]
-        process = subprocess.Popen(
-            command, env=self.environment, stdout=stdout, stderr=subprocess.PIPE
-        )
-        self.addCleanup(process.kill)
-        process.stats = stats
-        return process
-
-    def finish(self, process, status=0):
-        process.said = process.communicate(timeout=programs.DEADLINE_SECONDS)[1].decode()
-        self.assertEqual(process.returncode, status, process.said)
-        return json.loads(process.stats.read_text()) if status == 0 else None
-
+class Share(feeds.TestCase):
     def test_every_subscriber_gets_every_frame_by_its_own_route(self):
         for memory in ("host", "sim:gpu"):
             routes = [

@@ -38,6 +38,8 @@ static void subscribe_changed(void *context)
     const struct interop_share_route route =
         subscriber ? route_of(subscriber) : (struct interop_share_route){0};
     assert_contains(subscriber ? route.reason : error.message, visitor->visit->reason);
+    if (!subscriber)
+        assert_contains(error.message, "--allow-user");
     ck_assert_int_eq(route.zero_copy, visitor->visit->zero_copy);
     if (subscriber)
         expect_frame(receive_frame(subscriber), 1);

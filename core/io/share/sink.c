@@ -25,6 +25,7 @@ struct share_sink {
     /* Added while subscribers hold the whole pool, since no frame is taken from a holder. */
     struct interop_pool *spares[MOST_SPARE_POOLS];
     struct audience audience;
+    uint64_t void_frames;
     struct interop_error copy_reason;
 };
 
@@ -149,7 +150,7 @@ static int await_buffer(struct end *end, const struct share_wait *wait, struct i
 {
     struct share_sink *sink = end->state;
     if (sink->drops && end_waited_ms(end) >= EVICT_AFTER_MS &&
-        queries_activity(sink->publisher).lent > sink->publisher->slots) {
+        queries_activity(sink->publisher).lent >= sink->publisher->slots) {
         end_notify(
             end, INTEROP_NOTICE_STALLED,
             "%s has no buffer left, so it disconnects the subscriber that holds most, pid %u",
@@ -268,8 +269,11 @@ static int write_frame(struct end *end, const struct frame *frame, struct intero
         publish_return_frames(sink->publisher);
     if (status == 0)
         audience_note_frame(&sink->audience, end, &outcome);
-    /* A frame that went with its own publisher is lost, and its source will say why. */
-    return status == -EOWNERDEAD ? error_recode(error, -ESTALE) : status;
+    if (status != -EOWNERDEAD)
+        return status;
+    /* It went with its own publisher, and its source will say why. */
+    sink->void_frames++;
+    return error_recode(error, -ESTALE);
 }
 
 static int finish(struct end *end, const struct interop_error *cause, struct interop_error *error)
@@ -296,6 +300,7 @@ static void count(struct end *end, struct end_counts *counts)
 {
     const struct share_sink *sink = end->state;
     const struct publisher_activity activity = queries_activity(sink->publisher);
+    counts->stats.failed = sink->void_frames;
     counts->stats.pending = activity.undelivered;
     counts_add(counts, (struct detail){.key = "subscribers", .number = activity.subscribers});
     counts_add(counts,

@@ -48,7 +48,10 @@ static bool has_exhausted_pool(const struct interop_publisher *publisher)
     for (size_t i = 0; i < MOST_POOLS; i++) {
         const struct shared_pool *pool = &publisher->pools[i];
         const uint32_t lent = pool->pool ? leases_count_lent(publisher, pool, UINT64_MAX) : 0;
-        if (lent > 0 && lent + 1 >= pool_capacity(pool))
+        if (lent == 0)
+            continue;
+        const uint32_t capacity = pool_capacity(pool);
+        if (lent + (!pool->is_own && capacity > 2) >= capacity)
             return true;
     }
     return false;
