@@ -7,6 +7,7 @@
 #include <dirent.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,8 @@
 
 #define SETTLE_PAUSE_NS (10 * NS_PER_MS)
 #define MOST_SETTLE_MS 1000
+/* Less than the default frame, and more than an SDK keeps for its own records. */
+#define HEAP_BLOCK_SIZE ((size_t)512 * 1024)
 
 /* Each counter gives -1 if it cannot read /proc. */
 static int64_t count_entries(const char *path)
@@ -55,15 +58,32 @@ static int64_t shared_mappings_in(const char *line)
     return mode && strlen(mode) > 4 && mode[4] == 's';
 }
 
+static int64_t address_space_in(const char *line)
+{
+    return strncmp(line, "VmSize:", 7) == 0 ? strtoll(line + 7, NULL, 10) * 1024 : 0;
+}
+
+int64_t census_address_space(void)
+{
+    return sum_lines("/proc/self/status", address_space_in);
+}
+
+static int64_t count_heap_blocks(void)
+{
+    const struct mallinfo2 heap = mallinfo2();
+    return (int64_t)((heap.uordblks + heap.hblkhd) / HEAP_BLOCK_SIZE);
+}
+
 static const struct resource {
     const char *name;
-    const char *path;
+    const char *path;                      /* NULL for the heap */
     int64_t (*value_of)(const char *line); /* NULL for a directory */
 } resources[] = {
     {"file descriptors (fds)", "/proc/self/fd", NULL},
     {"threads", "/proc/self/task", NULL},
     {"locked or pinned pages", "/proc/self/status", locked_pages_in},
     {"shared mappings", "/proc/self/maps", shared_mappings_in},
+    {"times 512 KiB of the heap", NULL, NULL},
 };
 
 struct census {
@@ -74,8 +94,9 @@ static bool take(struct exam *exam, struct census *census)
 {
     for (size_t i = 0; i < COUNT_OF(resources); i++) {
         const struct resource *resource = &resources[i];
-        census->held[i] = resource->value_of ? sum_lines(resource->path, resource->value_of)
-                                             : count_entries(resource->path);
+        census->held[i] = !resource->path      ? count_heap_blocks()
+                          : resource->value_of ? sum_lines(resource->path, resource->value_of)
+                                               : count_entries(resource->path);
         if (census->held[i] < 0)
             return exam_not_run(exam, "leaks cannot be counted without %s", resource->path);
     }

@@ -15,5 +15,7 @@
 /* Runs round(exam, context, 0 .. CENSUS_ROUNDS - 1) while it returns true. `what` names a round. */
 bool census_watch(struct exam *exam, const char *what,
                   bool (*round)(struct exam *exam, void *context, uint32_t index), void *context);
+/* The bytes that this process has mapped, or -1. */
+int64_t census_address_space(void);
 
 #endif

@@ -4,11 +4,14 @@
 #include "conformance/rig.h"
 #include "conformance/rules.h"
 #include "survey/prover.h"
+#include "video/crc32.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #define PART_GUARD_SIZE 64U
+/* Drivers split a transfer into pieces of up to this size. */
+#define LARGEST_PIECE (UINT64_C(4) << 20)
 
 static bool proves(struct exam *exam, struct rig *rig)
 {
@@ -18,6 +21,9 @@ static bool proves(struct exam *exam, struct rig *rig)
         verdict.error.code ? verdict.error.message : interop_result_message(verdict.result);
     if (verdict.result == INTEROP_RESULT_DELIVERED)
         return true;
+    exam->error = verdict.error;
+    if (exam_blames_signal(exam, verdict.error.code))
+        return false;
     if (verdict.result == INTEROP_RESULT_UNVERIFIED || verdict.result == INTEROP_RESULT_NO_PROBE)
         return exam_not_run(exam, "%s", cause);
     if (verdict.result != INTEROP_RESULT_CONTENT_MISMATCH)
@@ -49,6 +55,98 @@ bool examine_odd_sizes(struct exam *exam)
         rig_close(&rig);
     }
     return kept;
+}
+
+/* The first of these that the device takes. The plain bytes need a third, shorter piece. */
+bool examine_large_frames(struct exam *exam)
+{
+    static const char *const modes[] = {NULL, "1920x1080:bgra", "1920x1080:v210", "3840x2160:uyvy",
+                                        "3840x2160:yuyv"};
+    struct interop_format format = {.size = 2 * LARGEST_PIECE + 307200};
+    if (exam->subject->format.size > format.size)
+        format = exam->subject->format;
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        struct rig rig = {0};
+        if (modes[i])
+            (void)interop_format_parse(&format, modes[i], NULL);
+        const int status = rig_open_device(exam, &rig, &format, 1);
+        const bool is_large = status == 0 && rig.route.format.size > LARGEST_PIECE;
+        const bool kept = is_large && (rig_pin(exam, &rig, &rig.frames) == 0
+                                           ? proves(exam, &rig)
+                                           : exam_not_run(exam, "%s", exam->error.message));
+        rig_close(&rig);
+        if (is_large || exam_blames_signal(exam, status))
+            return kept;
+    }
+    return exam_not_applicable(exam);
+}
+
+static bool transfer(struct exam *exam, const struct rig *rig, uint32_t slot, uint64_t nonce)
+{
+    const struct route *route = &rig->route;
+    stage_enter(exam->observer, STAGE_SEED);
+    if (!rig_fill(exam, rig, slot, nonce))
+        return false;
+    stage_enter(exam->observer, STAGE_TRANSFER);
+    return EXAM_CALL(exam, &route->hooks, transfer, route->handle, route->slots[slot].pin);
+}
+
+static bool leaves_source(struct exam *exam, struct rig *rig)
+{
+    const uint64_t nonce = interop_pattern_nonce();
+    struct interop_comparison found = {0};
+    if (!rig->route.hooks.transfer)
+        return exam_not_applicable(exam);
+    return transfer(exam, rig, 0, nonce) && rig_compare(exam, rig, 0, nonce, &found) &&
+           (found.bad_bytes == 0 ||
+            exam_broken(exam,
+                        "a playout changed %" PRIu64 " bytes of its source, from offset %" PRIu64,
+                        found.bad_bytes, found.first_bad_offset));
+}
+
+bool examine_source_intact(struct exam *exam)
+{
+    return exam_is_capture(exam) ? exam_not_applicable(exam) : rig_examine(exam, 1, leaves_source);
+}
+
+/* The source is spoiled after the load, so a device that only keeps the pointer fails too. */
+static bool delivers_twice(struct exam *exam, const struct rig *rig, void *source, uint32_t load)
+{
+    const struct route *route = &rig->route;
+    const struct interop_span all = {.length = route->format.size, .count = 1};
+    const uint64_t nonce = interop_pattern_nonce();
+    interop_pattern_fill(source, &all, nonce);
+    const uint32_t loaded = crc32_of_video(NULL, source, &route->video);
+    stage_enter(exam->observer, STAGE_LOAD);
+    if (!EXAM_CALL(exam, &route->hooks, load, route->handle, source, route->format.size))
+        return false;
+    interop_pattern_fill(source, &all, nonce ^ INTEROP_PATTERN_SPOIL);
+    for (uint32_t slot = 0; slot < 2; slot++) {
+        uint32_t found = 0;
+        if (!transfer(exam, rig, slot, nonce ^ INTEROP_PATTERN_POISON) ||
+            !rig_crc32(exam, rig, slot, &found))
+            return false;
+        if (found != loaded)
+            return exam_broken(exam, "transfer %u after load %u did not deliver what was loaded",
+                               slot + 1, load);
+    }
+    return true;
+}
+
+static bool keeps_load(struct exam *exam, struct rig *rig)
+{
+    const struct route *route = &rig->route;
+    if (!route->hooks.transfer || !route->hooks.load)
+        return exam_not_applicable(exam);
+    if (pool_create(&rig->witness, &route->host, route->format.size, 1, 0, &exam->error) != 0)
+        return exam_not_run(exam, "%s", exam->error.message);
+    void *source = address_pointer(pool_frame(&rig->witness, 0));
+    return delivers_twice(exam, rig, source, 1) && delivers_twice(exam, rig, source, 2);
+}
+
+bool examine_lasting_load(struct exam *exam)
+{
+    return exam_is_capture(exam) ? rig_examine(exam, 2, keeps_load) : exam_not_applicable(exam);
 }
 
 /* The worker runs one exam at a time. */
@@ -112,10 +210,7 @@ static bool examine_echo(struct exam *exam, struct rig *rig,
     const struct echo echo = {nonce ^ INTEROP_PATTERN_SPOIL,
                               address_pointer(pool_frame(&witness, 0)),
                               address_pointer(pool_frame(&witness, 1))};
-    stage_enter(exam->observer, STAGE_TRANSFER);
-    const bool kept = rig_fill(exam, rig, 0, nonce) &&
-                      EXAM_CALL(exam, &route->hooks, transfer, route->handle, route->slots->pin) &&
-                      rig_fill(exam, rig, 0, echo.spoil) &&
+    const bool kept = transfer(exam, rig, 0, nonce) && rig_fill(exam, rig, 0, echo.spoil) &&
                       read_back(exam, rig, 0, echo.whole, route->format.size) &&
                       judge(exam, rig, &echo);
     pool_destroy(&witness);

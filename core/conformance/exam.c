@@ -16,6 +16,17 @@ void exam_conclude(struct exam *exam, uint32_t result, const char *format, ...)
     exam->outcome->result = result;
 }
 
+bool exam_blames_signal(struct exam *exam, int status)
+{
+    if (!exam_is_capture(exam) || (status != -ENOLINK && status != -EREMCHG))
+        return false;
+    exam_conclude(exam, INTEROP_CHECK_NOT_RUN, "%s%s%s",
+                  status == -ENOLINK ? "the input has no signal" : "its signal changed mode",
+                  exam->error.code == status ? ": " : "",
+                  exam->error.code == status ? exam->error.message : "");
+    return true;
+}
+
 bool exam_expect_refusal(struct exam *exam, const char *call, int status,
                          const struct interop_error *error)
 {
@@ -52,8 +63,11 @@ static uint32_t first_taken_signal(const struct handlers *before)
 void exam_run(struct interop_runtime *runtime, const struct exam_order *order,
               const struct stage_observer *observer, struct exam_outcome *outcome)
 {
-    struct exam exam = {
-        .runtime = runtime, .subject = &order->subject, .observer = observer, .outcome = outcome};
+    struct exam exam = {.runtime = runtime,
+                        .order = order,
+                        .subject = &order->subject,
+                        .observer = observer,
+                        .outcome = outcome};
     const struct rule *rule = &conformance_rules[order->rule];
     const struct handlers before = handlers_now();
     stage_enter(observer, STAGE_LOAD_PLUGIN);

@@ -33,10 +33,23 @@ bool examine_restart(struct exam *exam)
 /* The first failure may be the machine's: a device in use, or a driver that cannot pin. */
 static bool fail_round(struct exam *exam, uint32_t index)
 {
+    if (exam_blames_signal(exam, exam->error.code))
+        return false;
     if (index > 0)
         return exam_broken(exam, "it worked at first, and failed in round %u: %s", index + 1,
                            exam->error.message);
     return exam_not_run(exam, "%s", exam->error.message);
+}
+
+/* A driver that cannot see its signal only times out. An input that can be loaded needs none. */
+static bool lacks_signal(struct exam *exam, const struct rig *rig, int status)
+{
+    if (status == -ETIMEDOUT && exam_is_capture(exam) && !rig->route.hooks.load) {
+        exam_conclude(exam, INTEROP_CHECK_NOT_RUN, "the input seems to have no signal: %s",
+                      exam->error.message);
+        return true;
+    }
+    return exam_blames_signal(exam, status);
 }
 
 static bool reopen_once(struct exam *exam, void *context, uint32_t index)
@@ -44,13 +57,16 @@ static bool reopen_once(struct exam *exam, void *context, uint32_t index)
     bool *transfers = context;
     struct rig rig = {0};
     const bool opened = rig_open(exam, &rig, &exam->subject->format, 1) == 0;
+    bool has_no_signal = false;
     if (opened && *transfers && rig.route.hooks.transfer && rig_fill(exam, &rig, 0, index + 1)) {
         stage_enter(exam->observer, STAGE_TRANSFER);
-        *transfers = route_transfer(&rig.route, 0, &exam->error) == 0;
+        const int status = route_transfer(&rig.route, 0, &exam->error);
+        *transfers = status == 0;
+        has_no_signal = lacks_signal(exam, &rig, status);
     }
     rig_close(&rig);
-    exam->outcome->out_of_reach = !opened && index == 0;
-    return opened || fail_round(exam, index);
+    exam->outcome->out_of_reach = has_no_signal || (!opened && index == 0);
+    return !has_no_signal && (opened || fail_round(exam, index));
 }
 
 bool examine_reopen(struct exam *exam)

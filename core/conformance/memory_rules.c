@@ -3,15 +3,22 @@
 #include "base/macros.h"
 #include "conformance/census.h"
 #include "conformance/rules.h"
+#include "memory/checksum.h"
+#include "video/crc32.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
-#define SAMPLE_SIZE UINT64_C(200003)
+/* Past the pieces of 4 MiB in which a provider may copy. */
+#define SAMPLE_SIZE ((UINT64_C(8) << 20) + 200003)
 
 static const struct interop_span odd_spans[] = {
-    {0, 1, 0, 1}, {1, 4097, 0, 1}, {65533, 7, 0, 1}, {70001, 131, 257, 9}, {99999, 100003, 0, 1},
+    {0, 1, 0, 1},
+    {1, 4097, 0, 1},
+    {65533, 7, 0, 1},
+    {70001, 131, 257, 9},
+    {99999, SAMPLE_SIZE - 99999, 0, 1},
 };
 
 struct sample {
@@ -145,6 +152,21 @@ static bool knows_pattern(const struct sample *sample, const struct interop_span
     return put(sample, last, 1) && compares_alike(sample, span, nonce);
 }
 
+static bool sums_alike(const struct sample *sample, const struct interop_span *span)
+{
+    struct exam *exam = sample->exam;
+    const struct interop_span spans[] = {*span, {3, 5, 11, 2}};
+    uint32_t found = 0;
+    const int status = memory_crc32(&sample->memory, sample->address, spans, COUNT_OF(spans),
+                                    &found, &exam->error);
+    return exam_expect(exam, status, "crc32()") &&
+           (found == crc32_of_spans(NULL, sample->model, spans, COUNT_OF(spans)) ||
+            exam_broken(exam,
+                        "crc32() of two spans, the first of %" PRIu64 " bytes at offset %" PRIu64
+                        ", is not zlib's",
+                        span->length, span->offset));
+}
+
 static bool examine_spans(struct exam *exam,
                           bool (*step)(const struct sample *, const struct interop_span *))
 {
@@ -169,4 +191,9 @@ bool examine_memory_pattern(struct exam *exam)
     if (!exam->plugin->memory.fill && !exam->plugin->memory.compare)
         return exam_not_applicable(exam);
     return examine_spans(exam, knows_pattern);
+}
+
+bool examine_memory_checksum(struct exam *exam)
+{
+    return exam->plugin->memory.crc32 ? examine_spans(exam, sums_alike) : exam_not_applicable(exam);
 }

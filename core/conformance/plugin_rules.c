@@ -2,11 +2,13 @@
 /* The rules that need no open device: tables, lists and errors. */
 #include "base/macros.h"
 #include "conformance/rules.h"
+#include "plugin/kind_table.h"
 #include "topology/pci.h"
 
 #include <interop/plugin_resident.h>
 #include <interop/plugin_share.h>
 #include <interop/plugin_transport.h>
+#include <interop/video.h>
 #include <string.h>
 
 #define KNOWN_RUNGS (INTEROP_RUNG_BIT(INTEROP_RUNG_STAGED + 1) - INTEROP_RUNG_BIT(1))
@@ -62,6 +64,14 @@ bool examine_table_sizes(struct exam *exam)
             return false;
     if ((plugin->share || plugin->resident) && !plugin->memory)
         return exam_broken(exam, "a share or resident table needs a memory table");
+    for (size_t i = 0; plugin->kinds && i < KIND_MOST_TABLES && plugin->kinds[i]; i++) {
+        struct interop_kind_ops copy;
+        const struct table kind = {"kind", plugin->kinds[i], sizeof copy, 0, 0};
+        if (!check_table(exam, &kind))
+            return false;
+        if (kind_table_copy(&copy, plugin->kinds[i], &exam->error) != 0)
+            return exam_broken(exam, "%s", exam->error.message);
+    }
     return true;
 }
 
@@ -153,7 +163,7 @@ static bool refuses_device(struct exam *exam)
 {
     const struct plugin *plugin = exam->plugin;
     /* Capture, so that a plugin that ignores the name drives no output. */
-    const struct interop_open_request request = {
+    struct interop_open_request request = {
         .struct_size = sizeof request,
         .direction = INTEROP_CAPTURE,
         .rung = INTEROP_RUNG_PINNED_HOST,
@@ -162,7 +172,9 @@ static bool refuses_device(struct exam *exam)
         .name = UNKNOWN_NAME,
         .format = exam->subject->format,
     };
-    struct interop_open_reply reply = {.struct_size = sizeof reply, .format = request.format};
+    interop_video_from_format(&request.video, &request.format);
+    struct interop_open_reply reply = {
+        .struct_size = sizeof reply, .format = request.format, .video = request.video};
     struct interop_error error = {0};
     stage_enter(exam->observer, STAGE_OPEN);
     const int status = plugin->registrar.open(plugin->state, &request, &reply, &error);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "conformance/rules.h"
+#include "video/crc32.h"
 
 #include <stdatomic.h>
 
@@ -19,6 +20,7 @@ struct mailbox {
     uint32_t gate;
     uint32_t done;
     struct interop_comparison comparison;
+    struct interop_checksum checksum;
     atomic_uint notices;
 };
 
@@ -79,6 +81,7 @@ static bool enqueue(struct lanes *lanes, uint32_t round, uint64_t nonce)
     const uint64_t second = pool_frame(&lanes->frames, 1);
     void *consumer = lanes->consumer;
     mailbox->comparison = (struct interop_comparison){.bad_bytes = FRAME_SIZE};
+    mailbox->checksum = (struct interop_checksum){0};
     return QUEUE_CALL(lanes, fence_wait, lanes->producer, &mailbox->gate, round) &&
            QUEUE_CALL(lanes, fill, lanes->producer, first, &whole, nonce) &&
            QUEUE_CALL(lanes, event_record, lanes->event, lanes->producer) &&
@@ -87,6 +90,8 @@ static bool enqueue(struct lanes *lanes, uint32_t round, uint64_t nonce)
            QUEUE_CALL(lanes, compare, consumer, second, &whole, nonce, &mailbox->comparison) &&
            QUEUE_CALL(lanes, copy, consumer, INTEROP_COPY_TO_HOST, pool_frame(&lanes->locked, 0),
                       second, FRAME_SIZE) &&
+           (!lanes->ops->crc32 ||
+            QUEUE_CALL(lanes, crc32, consumer, second, &whole, 1, &mailbox->checksum)) &&
            QUEUE_CALL(lanes, fence_signal, consumer, &mailbox->done, round) &&
            QUEUE_CALL(lanes, notify, consumer, count_notice, mailbox);
 }
@@ -116,11 +121,15 @@ static bool finishes(struct lanes *lanes, uint32_t round, uint64_t nonce)
         clock_sleep_ns(NS_PER_MS);
     }
     struct interop_comparison copied;
-    interop_pattern_compare(address_pointer(pool_frame(&lanes->locked, 0)), &whole, nonce, &copied);
+    const void *copy = address_pointer(pool_frame(&lanes->locked, 0));
+    interop_pattern_compare(copy, &whole, nonce, &copied);
     if (!exam_expect(exam, status, "stream_query()"))
         return false;
     if (__atomic_load_n(&mailbox->done, __ATOMIC_ACQUIRE) != round)
         return exam_broken(exam, "a stream finished without signalling its fence");
+    if (lanes->ops->crc32 && copied.bad_bytes == 0 &&
+        (!mailbox->checksum.is_done || mailbox->checksum.crc != crc32_add(0, copy, FRAME_SIZE)))
+        return exam_broken(exam, "a queued crc32() was not done, or is not zlib's");
     return (copied.bad_bytes == 0 && mailbox->comparison.bad_bytes == 0) ||
            exam_broken(exam,
                        "a frame that was filled, copied and compared in order came out wrong");

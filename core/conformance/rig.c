@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "conformance/rig.h"
 
+#include "base/macros.h"
+#include "memory/checksum.h"
+#include "video/crc32.h"
+
 int rig_open_device(struct exam *exam, struct rig *rig, const struct interop_format *format,
                     uint32_t depth)
 {
@@ -12,6 +16,7 @@ int rig_open_device(struct exam *exam, struct rig *rig, const struct interop_for
         .depth = depth,
         .format = *format,
         .observer = *exam->observer,
+        .open_flags = rig->open_flags,
     };
     struct interop_verdict failure = {0};
     int status = 0;
@@ -24,15 +29,21 @@ int rig_open_device(struct exam *exam, struct rig *rig, const struct interop_for
     return status;
 }
 
+int rig_allocate(struct exam *exam, struct rig *rig, struct pool *frames)
+{
+    const struct route *route = &rig->route;
+    stage_enter(exam->observer, STAGE_ALLOCATE);
+    return pool_create(frames, &rig->memory, route->format.size, route->request.depth,
+                       route_allocate_flags(route->request.rung), &exam->error);
+}
+
 int rig_pin(struct exam *exam, struct rig *rig, struct pool *frames)
 {
-    struct route *route = &rig->route;
     struct interop_verdict failure = {0};
-    stage_enter(exam->observer, STAGE_ALLOCATE);
-    int status = pool_create(frames, &rig->memory, route->format.size, route->request.depth,
-                             route_allocate_flags(route->request.rung), &failure.error);
-    if (status == 0)
-        status = route_attach(route, frames, &failure);
+    int status = frames->memory ? 0 : rig_allocate(exam, rig, frames);
+    if (status != 0)
+        return status;
+    status = route_attach(&rig->route, frames, &failure);
     exam->error = failure.error;
     return status;
 }
@@ -46,6 +57,7 @@ int rig_open(struct exam *exam, struct rig *rig, const struct interop_format *fo
 
 void rig_close(struct rig *rig)
 {
+    pool_destroy(&rig->witness);
     route_close(&rig->route);
     pool_destroy(&rig->frames);
     memory_close(&rig->memory);
@@ -81,4 +93,31 @@ bool rig_compare(struct exam *exam, const struct rig *rig, uint32_t slot, uint64
         status = memory_compare(pinned->memory, pinned->region.address, &all, nonce, comparison,
                                 &exam->error);
     return exam_expect(exam, status, "comparing a frame");
+}
+
+bool rig_crc32(struct exam *exam, const struct rig *rig, uint32_t slot, uint32_t *crc)
+{
+    const struct route_slot *pinned = &rig->route.slots[slot];
+    int status = memory_flush(pinned->memory, &exam->error);
+    if (status == 0)
+        status = memory_video_crc32(pinned->memory, pinned->region.address, &rig->route.video, crc,
+                                    &exam->error);
+    return exam_expect(exam, status, "making a frame's checksum");
+}
+
+int rig_device_crc32(struct exam *exam, struct rig *rig, uint32_t *crc)
+{
+    const struct route *route = &rig->route;
+    if (!route->hooks.read_frame)
+        return error_set(&exam->error, -EOPNOTSUPP, "the device has no read_frame()");
+    int status = rig->witness.memory ? 0
+                                     : pool_create(&rig->witness, &route->host, route->format.size,
+                                                   1, 0, &exam->error);
+    if (status != 0)
+        return status;
+    void *bytes = address_pointer(pool_frame(&rig->witness, 0));
+    status = CALL_HOOK(&exam->error, &route->hooks, read_frame, route->handle, 0, bytes,
+                       route->format.size);
+    *crc = crc32_of_video(NULL, bytes, &route->video);
+    return status;
 }

@@ -8,19 +8,23 @@
 #define RIG_DEPTH 4U
 
 struct rig {
+    uint32_t open_flags; /* INTEROP_OPEN_* */
     struct memory memory;
     struct route route;
     struct pool frames;
+    struct pool witness; /* one frame of host memory, for the rules that need it */
 };
 
-/* These three fill exam->error. Release a zeroed rig with rig_close(), after a failure too. */
+/* These four fill exam->error. Release a zeroed rig with rig_close(), after a failure too. */
 
 /* Opens the memory, unless it is open, and the device. */
 int rig_open_device(struct exam *exam, struct rig *rig, const struct interop_format *format,
                     uint32_t depth);
-/* Allocates `frames`, which the caller destroys, and pins them. */
+/* Allocates `frames`, which the caller destroys. */
+int rig_allocate(struct exam *exam, struct rig *rig, struct pool *frames);
+/* Pins them, and allocates them first unless that has been done. */
 int rig_pin(struct exam *exam, struct rig *rig, struct pool *frames);
-/* Both. */
+/* All of that. */
 int rig_open(struct exam *exam, struct rig *rig, const struct interop_format *format,
              uint32_t depth);
 void rig_close(struct rig *rig);
@@ -33,5 +37,9 @@ bool rig_examine(struct exam *exam, uint32_t depth,
 bool rig_fill(struct exam *exam, const struct rig *rig, uint32_t slot, uint64_t nonce);
 bool rig_compare(struct exam *exam, const struct rig *rig, uint32_t slot, uint64_t nonce,
                  struct interop_comparison *comparison);
+/* Of the payload in that region. */
+bool rig_crc32(struct exam *exam, const struct rig *rig, uint32_t slot, uint32_t *crc);
+/* Of the payload that read_frame() gives. It fills exam->error, and concludes nothing. */
+int rig_device_crc32(struct exam *exam, struct rig *rig, uint32_t *crc);
 
 #endif

@@ -11,7 +11,9 @@ enum rule_scope {
     SCOPE_UNREADY, /* a plugin that seems to lack its driver or its device */
     SCOPE_PLUGIN,  /* this and the rest need it started */
     SCOPE_MEMORY,
+    SCOPE_KINDS,
     SCOPE_ROUTE,
+    SCOPE_PATH,      /* one sound route of each path, since these rules take a signal's time */
     SCOPE_UNREACHED, /* a route that could not be opened or pinned */
 };
 
@@ -50,6 +52,21 @@ bool examine_odd_sizes(struct exam *exam);
 bool examine_odd_offsets(struct exam *exam);
 bool examine_dmabuf_offset(struct exam *exam);
 bool examine_flow(struct exam *exam);
+bool examine_memory_checksum(struct exam *exam);
+bool examine_memory_leaks(struct exam *exam);
+bool examine_memory_threads(struct exam *exam);
+bool examine_share(struct exam *exam);
+bool examine_sources(struct exam *exam);
+bool examine_sinks(struct exam *exam);
+bool examine_large_frames(struct exam *exam);
+bool examine_source_intact(struct exam *exam);
+bool examine_lasting_load(struct exam *exam);
+bool examine_counters(struct exam *exam);
+bool examine_checksums(struct exam *exam);
+bool examine_read_frame(struct exam *exam);
+bool examine_side_data(struct exam *exam);
+bool examine_schedule(struct exam *exam);
+bool examine_standby(struct exam *exam);
 bool examine_unready_plugin(struct exam *exam);
 bool examine_unreached_route(struct exam *exam);
 

@@ -15,6 +15,8 @@ struct suite {
     struct worker worker;
     struct interop_error *error;
     int status; /* once it is set, nothing more runs */
+    size_t broken_count;
+    size_t told_count;
     bool was_broken[RULE_SILENCE + 1];
 };
 
@@ -30,6 +32,8 @@ static void tell(struct suite *suite, const char *subject, size_t rule,
 {
     const struct interop_check check = {result, subject, conformance_rules[rule].name,
                                         conformance_rules[rule].demand, reason};
+    suite->told_count++;
+    suite->broken_count += result == INTEROP_CHECK_BROKEN;
     if (rule < COUNT_OF(suite->was_broken) && result == INTEROP_CHECK_BROKEN)
         suite->was_broken[rule] = true;
     suite->request.report(suite->request.context, &check);
@@ -79,6 +83,11 @@ static enum progress take_reply(struct suite *suite, const char *subject, size_t
     return outcome->out_of_reach ? OUT_OF_REACH : GOES_ON;
 }
 
+static bool may_show(const struct suite *suite, const char *device)
+{
+    return suite->request.drive_outputs || text_list_contains(suite->request.devices, device);
+}
+
 static enum progress examine(struct suite *suite, enum rule_scope scope, const char *subject,
                              const struct trial *trial)
 {
@@ -91,7 +100,10 @@ static enum progress examine(struct suite *suite, enum rule_scope scope, const c
         memset(&command, 0, sizeof command);
         command.type = RECORD_EXAM;
         text_format(command.exam.plugin, sizeof command.exam.plugin, "%s", suite->request.plugin);
+        text_format(command.exam.source, sizeof command.exam.source, "%s", suite->request.source);
+        text_format(command.exam.sink, sizeof command.exam.sink, "%s", suite->request.sink);
         command.exam.rule = rule;
+        command.exam.may_show = trial && may_show(suite, trial->device);
         if (trial)
             command.exam.subject = *trial;
         command.exam.subject.format = suite->request.format;
@@ -107,32 +119,66 @@ static bool is_offered(const struct interop_path_report *path, enum interop_rung
     return survey_offered_rungs(path->device, path->direction) & INTEROP_RUNG_BIT(rung);
 }
 
+static const char *name_route(const struct trial *trial, char subject[TEXT_LINE_SIZE])
+{
+    text_format(subject, TEXT_LINE_SIZE, "%s %s %s %s", trial->device, trial->memory,
+                interop_direction_name(trial->direction), interop_rung_name(trial->rung));
+    return subject;
+}
+
+/* Returns whether it could be reached, and broke no rule. */
+static bool examine_route(struct suite *suite, const struct trial *trial)
+{
+    char subject[TEXT_LINE_SIZE];
+    const size_t broken_count = suite->broken_count;
+    const enum progress progress = examine(suite, SCOPE_ROUTE, name_route(trial, subject), trial);
+    if (progress == OUT_OF_REACH)
+        examine(suite, SCOPE_UNREACHED, subject, trial);
+    return progress == GOES_ON && suite->broken_count == broken_count;
+}
+
 static void examine_path(struct suite *suite, const struct interop_path_report *path)
 {
-    const struct interop_conformance_request *request = &suite->request;
     const bool shows = path->direction == INTEROP_PLAYOUT && path->device->on_air &&
-                       !request->drive_outputs &&
-                       !text_list_contains(request->devices, path->device->id);
+                       !may_show(suite, path->device->id);
+    const bool is_host = strcmp(path->memory->id, HOST_MEMORY_ID) == 0;
+    char subject[TEXT_LINE_SIZE];
     struct trial trial = {.direction = path->direction};
+    bool has_had_path_rules = false;
+    enum interop_rung sound = INTEROP_RUNG_NONE;
     text_format(trial.device, sizeof trial.device, "%s", path->device->id);
     text_format(trial.memory, sizeof trial.memory, "%s", path->memory->id);
     for (size_t i = 0; i < path->rung_count; i++) {
-        char subject[TEXT_LINE_SIZE];
         trial.rung = path->rungs[i]->rung;
-        text_format(subject, sizeof subject, "%s %s %s %s", trial.device, trial.memory,
-                    interop_direction_name(trial.direction), interop_rung_name(trial.rung));
+        name_route(&trial, subject);
         if (path->rungs[i]->result == INTEROP_RESULT_UNSUPPORTED) {
             if (path->memory->simulated && is_offered(path, trial.rung))
                 pass_over(suite, subject, path->rungs[i]->reason);
-            continue;
+        } else if (shows) {
+            pass_over(suite, subject, EXAM_WOULD_SHOW);
+        } else if (examine_route(suite, &trial) && !has_had_path_rules) {
+            /* Host memory has a trap for checksums, which a dma-buf would bypass. */
+            sound = trial.rung;
+            has_had_path_rules = !is_host || !interop_rung_is_rdma(sound);
+            if (has_had_path_rules)
+                examine(suite, SCOPE_PATH, subject, &trial);
         }
-        if (shows)
-            pass_over(suite, subject,
-                      "it would show on a physical output; name the device with --device, or pass "
-                      "--drive-outputs");
-        else if (examine(suite, SCOPE_ROUTE, subject, &trial) == OUT_OF_REACH)
-            examine(suite, SCOPE_UNREACHED, subject, &trial);
     }
+    trial.rung = sound;
+    if (sound && !has_had_path_rules)
+        examine(suite, SCOPE_PATH, name_route(&trial, subject), &trial);
+    /* What one path has left in the plugin must not be blamed on the next. */
+    worker_stop(&suite->worker);
+}
+
+/* Returns whether the plugin has any. */
+static bool examine_kinds(struct suite *suite)
+{
+    char subject[TEXT_LINE_SIZE];
+    const size_t told_count = suite->told_count;
+    text_format(subject, sizeof subject, "%s's kinds", suite->request.plugin);
+    examine(suite, SCOPE_KINDS, subject, NULL);
+    return suite->told_count > told_count;
 }
 
 /* Host memory is no peer, so without a memory of the plugin's own this rung would go unnoticed. */
@@ -171,7 +217,7 @@ static void examine_subjects(struct suite *suite, const struct interop_report *r
             admit_missing_peer(suite, path);
         count++;
     }
-    if (count == 0)
+    if (!examine_kinds(suite) && count == 0)
         pass_over(suite, name, "it lists no device and no memory here");
 }
 
@@ -225,6 +271,16 @@ static int run_on_report(struct suite *suite, const struct interop_report *repor
     return error_set(suite->error, -ENOENT, "there is no plugin '%s'", suite->request.plugin);
 }
 
+static int take_name(const char **name, struct interop_error *error)
+{
+    const size_t most = sizeof((struct exam_order){0}.source) - 1;
+    *name = *name ? *name : "";
+    if (strlen(*name) > most)
+        return error_set(error, -EINVAL, "the name of a source or a sink has at most %zu bytes",
+                         most);
+    return 0;
+}
+
 int interop_conformance_run(struct interop_runtime *runtime,
                             const struct interop_conformance_request *request,
                             struct interop_error *error)
@@ -237,6 +293,8 @@ int interop_conformance_run(struct interop_runtime *runtime,
         return status;
     if (!runtime || !suite.request.plugin || !suite.request.report)
         return error_set(error, -EINVAL, "the runtime, the plugin or the report function is NULL");
+    if (take_name(&suite.request.source, error) != 0 || take_name(&suite.request.sink, error) != 0)
+        return -EINVAL;
     if (!suite.request.format.size)
         (void)interop_format_parse(&suite.request.format, DEFAULT_FORMAT, NULL);
     const struct interop_survey_request passive = {

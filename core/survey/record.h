@@ -50,6 +50,10 @@ struct exam_order {
     char plugin[PLUGIN_NAME_SIZE]; /* where an inspection has it */
     uint32_t rule;
     struct trial subject;
+    uint32_t may_show; /* on a physical output */
+    /* One of the plugin's own sources, and one of its sinks; or empty. */
+    char source[TEXT_LINE_SIZE / 2];
+    char sink[TEXT_LINE_SIZE / 2];
 };
 
 struct exam_outcome {

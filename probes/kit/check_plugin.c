@@ -15,11 +15,18 @@
 
 #define SUFFIX ".so"
 
+enum {
+    FLAG_SOURCE = FLAG_AFTER_SURVEY,
+    FLAG_SINK,
+};
+
 static const struct option known_flags[] = {
     {"device", required_argument, NULL, FLAG_DEVICE},
     {"drive-outputs", no_argument, NULL, FLAG_DRIVE_OUTPUTS},
     {"help", no_argument, NULL, FLAG_HELP},
     {"memory", required_argument, NULL, FLAG_MEMORY},
+    {"sink", required_argument, NULL, FLAG_SINK},
+    {"source", required_argument, NULL, FLAG_SOURCE},
     {"version", no_argument, NULL, FLAG_VERSION},
     SETUP_FLAGS,
     {0},
@@ -33,6 +40,8 @@ static const char help[] =
     "  --memory ID                only this memory (default: host and its own); repeatable\n"
     "  --plugin-dir DIR           where the plugin of another's memory is; repeatable\n"
     "  --drive-outputs            also check playout that would show on a physical output\n"
+    "  --source NAME              a source of the plugin's own kinds, to read from\n"
+    "  --sink NAME                a sink of them, which gets frames of noise\n"
     "  --format WxH:PIXELS        the frame (default 640x480:yuyv)\n"
     "  --frame-size BYTES         a frame of plain bytes instead\n"
     "  --option PLUGIN.KEY=VALUE  set a plugin's option; repeatable\n"
@@ -118,7 +127,8 @@ static char *add_file(struct setup *setup, const char *file)
 }
 
 /* Returns the plugin's name, for free(). */
-static char *parse_flags(struct survey_flags *flags, int argc, char **argv)
+static char *parse_flags(struct survey_flags *flags, struct interop_conformance_request *request,
+                         int argc, char **argv)
 {
     static const char **directories; /* so that it is no leak if a flag ends the program */
     directories = (const char **)calloc((size_t)argc, sizeof *directories);
@@ -129,6 +139,10 @@ static char *parse_flags(struct survey_flags *flags, int argc, char **argv)
     for (int flag; (flag = next_flag(argc, argv, known_flags, help)) != FLAG_END;)
         if (flag == FLAG_PLUGIN_DIR)
             directories[count++] = optarg;
+        else if (flag == FLAG_SOURCE)
+            request->source = optarg;
+        else if (flag == FLAG_SINK)
+            request->sink = optarg;
         else
             survey_flags_apply(flags, flag, optarg);
     if (argc - optind != 1)
@@ -141,19 +155,16 @@ static char *parse_flags(struct survey_flags *flags, int argc, char **argv)
     return name;
 }
 
-static enum exit_status run_suite(const struct survey_flags *flags, const char *name)
+static enum exit_status run_suite(const struct survey_flags *flags,
+                                  struct interop_conformance_request request, const char *name)
 {
     struct sheet sheet = {.plugin = name};
-    const struct interop_conformance_request request = {
-        .struct_size = sizeof request,
-        .plugin = name,
-        .report = note_check,
-        .context = &sheet,
-        .devices = flags->devices,
-        .memories = flags->memories,
-        .format = flags->setup.format,
-        .drive_outputs = flags->request.drive_outputs,
-    };
+    request.plugin = name;
+    request.context = &sheet;
+    request.devices = flags->devices;
+    request.memories = flags->memories;
+    request.format = flags->setup.format;
+    request.drive_outputs = flags->request.drive_outputs;
     struct output output;
     struct interop_error error;
     output_prepare(&output, NULL);
@@ -170,8 +181,10 @@ static enum exit_status run_suite(const struct survey_flags *flags, const char *
 enum exit_status check_plugin_command(int argc, char **argv)
 {
     struct survey_flags flags;
-    char *name = parse_flags(&flags, argc, argv);
-    const enum exit_status status = run_suite(&flags, name);
+    struct interop_conformance_request request = {.struct_size = sizeof request,
+                                                  .report = note_check};
+    char *name = parse_flags(&flags, &request, argc, argv);
+    const enum exit_status status = run_suite(&flags, request, name);
     free(name);
     survey_flags_release(&flags);
     return status;

@@ -5,6 +5,8 @@
 #include "probe/failures.h"
 #include "probe/table.h"
 
+#include <string.h>
+
 #define INDENT 2
 
 static const char *separator(const char *before, const char *text)
@@ -39,12 +41,37 @@ static void write_device(const struct page *page, const struct interop_device_re
                    separator(", ", device->driver), device->driver);
 }
 
+static bool is_in_table(const struct interop_report *report,
+                        const struct interop_memory_report *memory)
+{
+    for (size_t i = 0; i < report->path_count; i++) {
+        const struct interop_path_report *path = report->paths[i];
+        for (size_t rung = 0; path->memory == memory && rung < path->rung_count; rung++)
+            if (table_shows(path, path->rungs[rung]))
+                return true;
+    }
+    return false;
+}
+
+/* A plugin that offers only a memory would otherwise go unnamed where no device reaches it. */
+static void write_lone_memories(const struct page *page, const struct interop_report *report)
+{
+    for (size_t i = 0; i < report->memory_count; i++) {
+        const struct interop_memory_report *memory = report->memories[i];
+        if (strchr(memory->id, ':') && !is_in_table(report, memory))
+            page_paragraph(page, STYLE_PLAIN, 0, "Memory %s%s%s%s", memory->id,
+                           memory->simulated ? " (simulated)" : "",
+                           separator(": ", memory->description), memory->description);
+    }
+}
+
 static void write_paths(const struct page *page, const struct interop_report *report)
 {
     write_conditions(page, report);
     for (size_t i = 0; i < report->path_count; i++)
         if (i == 0 || report->paths[i]->device != report->paths[i - 1]->device)
             write_device(page, report->paths[i]->device);
+    write_lone_memories(page, report);
     page_blank_line(page);
     table_write(page, report);
     failures_write(page, report);
@@ -55,6 +82,7 @@ static void write_no_paths(const struct page *page, const struct interop_report 
     page_paragraph(page, STYLE_STRONG, 0, "No path is left after the filters.");
     for (size_t i = 0; i < report->device_count; i++)
         write_device(page, report->devices[i]);
+    write_lone_memories(page, report);
 }
 
 static void write_plugin(const struct page *page, const struct interop_plugin_report *plugin)
@@ -88,6 +116,7 @@ static void write_plugins(const struct page *page, const struct interop_report *
 static void write_no_devices(const struct page *page, const struct interop_report *report)
 {
     page_paragraph(page, STYLE_STRONG, 0, "No devices found.");
+    write_lone_memories(page, report);
     page_blank_line(page);
     page_paragraph(page, STYLE_STRONG, 0,
                    "Looked for plugins%s in:", report->plugin_count ? "" : ", and found none,");

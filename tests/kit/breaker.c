@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* The sim plugin at $BREAKER_SIM, with one route and one fault, which its file's name chooses. */
+#include "breaker.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <interop/plugin_share.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,14 +15,18 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static const struct interop_plugin *sim;
+#define PIECE_SIZE (UINT64_C(4) << 20)
+
+const struct interop_plugin *sim;
+const struct interop_host *services;
 static char name[64];
 static const struct interop_region *last_region;
 static uint64_t frame_size;
+static void *volatile leaked;
 static bool is_claimed;
 static bool exported_lead;
 
-static bool is(const char *fault)
+bool is(const char *fault)
 {
     return strcmp(name, fault) == 0;
 }
@@ -44,6 +49,7 @@ static void leak(bool fd, bool thread)
 
 static int32_t start(const struct interop_host *host, void **plugin, struct interop_error *error)
 {
+    services = host;
     if (is("start-fails"))
         return -EIO;
     if (is("prints"))
@@ -85,6 +91,10 @@ static int32_t open_card(void *plugin, const struct interop_open_request *reques
         return is("positive-error") ? -status : status;
     leak(is("open-fd"), is("open-thread"));
     leak(is("lazy-sdk") && !is_warm, is("lazy-sdk") && !is_warm);
+    if (is("open-heap"))
+        leaked = calloc(1, 1 << 20);
+    if (is("capture-times-out"))
+        reply->missing_hooks |= INTEROP_HOOK_LOAD;
     is_warm = true;
     is_claimed = is("stays-busy");
     frame_size = request->format.size;
@@ -122,7 +132,16 @@ static int32_t transfer(void *handle, void *pinned, struct interop_error *error)
         idle(NULL);
     if (is("exits"))
         _exit(0);
+    if (is("capture-no-signal") || is("capture-times-out"))
+        return services->fail(error, is("capture-times-out") ? -ETIMEDOUT : -ENOLINK, 0,
+                              "no frame");
     const int32_t status = is("drops") ? 0 : sim->registrar->transfer(handle, pinned, error);
+    if (is("scribbles"))
+        *(char *)last_region->host = 0;
+    if (is("capture-pieces") && frame_size > PIECE_SIZE)
+        memcpy((char *)last_region->host + PIECE_SIZE, last_region->host, 1024);
+    if (is("capture-load-once"))
+        sim->registrar->load(handle, "", 1, error);
     if (is("capture-rounds-up") && frame_size % 4)
         ((char *)last_region->host)[frame_size] = 0;
     return status;
@@ -137,20 +156,6 @@ static int32_t readback(void *handle, uint64_t offset, void *destination, uint64
                                     error);
 }
 
-static int32_t complete(void *handle, struct interop_completion *completion,
-                        struct interop_error *error)
-{
-    const int32_t status = sim->registrar->complete(handle, completion, error);
-    if (is("wrong-pin"))
-        completion->pin = NULL;
-    return status;
-}
-
-static int32_t poll_fd(void *handle)
-{
-    return is("never-polls") ? eventfd(0, EFD_CLOEXEC) : sim->registrar->poll_fd(handle);
-}
-
 static int32_t open_memory(void *plugin, const char *id, void **memory, struct interop_error *error)
 {
     leak(is("memory-fd"), false);
@@ -160,6 +165,8 @@ static int32_t open_memory(void *plugin, const char *id, void **memory, struct i
 static int32_t write_memory(void *memory, uint64_t address, const void *source, uint64_t length,
                             struct interop_error *error)
 {
+    if (is("memory-shared-buffer"))
+        return write_through_one_buffer(memory, address, source, length, error);
     return sim->memory->write(memory, is("memory-aligns") ? address & ~UINT64_C(3) : address,
                               source, length, error);
 }
@@ -208,14 +215,13 @@ const struct interop_plugin *interop_plugin_entry_v1(void)
     static struct interop_share_ops share;
     find_name_and_sim();
     registrar = *sim->registrar;
-    registrar.struct_size -= is("short-table") ? 3 * (uint32_t)sizeof(void *) : 0;
+    registrar.struct_size -= is("short-table") ? (uint32_t)sizeof(void *) : 0;
     registrar.list = list;
     registrar.open = open_card;
     registrar.pin = is("no-pin") ? NULL : pin;
     registrar.transfer = transfer;
     registrar.readback = readback;
-    registrar.complete = complete;
-    registrar.poll_fd = poll_fd;
+    break_flow(&registrar);
     memory = *sim->memory;
     memory.open = open_memory;
     memory.write = write_memory;
@@ -224,14 +230,18 @@ const struct interop_plugin *interop_plugin_entry_v1(void)
     queue = *sim->queue;
     queue.fence_wait = fence_wait;
     share = *sim->share;
-    share.map = is("no-map") ? NULL : share.map;
+    break_memory(&memory, &queue, &share);
     plugin = *sim;
     plugin.start = start;
     plugin.registrar = &registrar;
     plugin.memory = &memory;
     plugin.queue = &queue;
     plugin.share = &share;
-    if (is("no-memory")) {
+    plugin.kinds =
+        strncmp(name, "kind-", strlen("kind-")) == 0 && !is("kind-number") ? broken_kinds() : NULL;
+    if (plugin.kinds || is("only-memory"))
+        plugin.registrar = NULL;
+    if (is("no-memory") || plugin.kinds) {
         plugin.memory = NULL;
         plugin.queue = NULL;
         plugin.share = NULL;

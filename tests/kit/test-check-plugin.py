@@ -11,6 +11,7 @@ import programs
 SIM = programs.plugin_dir() / "sim.so"
 BREAKER = programs.BUILD_DIR / "tests/kit/.libs/breaker.so"
 SMALL = "--frame-size=70000"
+PROBES = ("delivery", "odd-sizes", "large-frames")
 # A fault of breaker.c: the rule that must be named, a part of the reason, and rules that follow.
 FAULTS = {
     "no-pin": ("loads", "required hook pin"),
@@ -33,7 +34,7 @@ FAULTS = {
     "start-thread": ("restart", "6 threads"),
     "memory-fd": ("memory-balance", "6 file descriptors", "reopen"),
     "memory-aligns": ("memory-io", "at offset 1 ", "memory-pattern"),
-    "memory-blind": ("memory-pattern", "found 0 bad bytes", "queue", "delivery", "odd-sizes"),
+    "memory-blind": ("memory-pattern", "found 0 bad bytes", "queue", *PROBES),
     "memory-no-fence": ("queue", "closed fence"),
     "open-fd": ("reopen", "6 file descriptors"),
     "open-thread": ("reopen", "6 threads"),
@@ -41,15 +42,58 @@ FAULTS = {
     "pin-locks": ("pin-balance", "6 locked"),
     "pin-table": ("pin-balance", "worked at first"),
     "pin-maps": ("pin-balance", "6 shared mappings", "reopen"),
-    "cheats": ("honest-readback", "source buffer", "delivery", "odd-sizes"),
-    "drops": ("delivery", "70000 bytes", "odd-sizes"),
+    "cheats": ("honest-readback", "source buffer", *PROBES),
+    "drops": ("delivery", "70000 bytes", *PROBES),
     "capture-rounds-up": ("odd-sizes", "from offset 1)"),
     "no-offset": ("odd-offsets", "at offset 1 "),
     "dmabuf-offset": ("dmabuf-offset", "70000 bytes"),
     "wrong-pin": ("flow", "out of order"),
     "never-polls": ("flow", "poll_fd()"),
+    "open-heap": ("reopen", "heap"),
+    "capture-pieces": ("large-frames", "bad, from offset 41943"),
+    "scribbles": ("source-intact", "from offset 0"),
+    "capture-load-once": ("lasting-load", "transfer 2 after load 1"),
+    "flow-scribbles": ("flow", "its source changed"),
+    "capture-returns-nolink": ("flow", "itself returned -ENOLINK"),
+    "capture-same-mode": ("flow", "gave the old mode"),
+    "capture-sdi-counts-deliveries": ("counters", "must count the frames that were dropped"),
+    "capture-sdi-counts-fields": ("counters", "not fields"),
+    "capture-sdi-stuck-counter": ("counters", "went from 0 to 0"),
+    "capture-sdi-wall-clock": ("counters", "CLOCK_MONOTONIC"),
+    "sdi-inverts-crc": ("checksums", "its completion says"),
+    "capture-sdi-sums-region": ("checksums", "made from the region"),
+    "reads-region": ("read-frame", "cheats"),
+    "capture-reads-from-0": ("read-frame", "at offset 4093"),
+    "capture-sdi-short-audio": ("side-data", "not valid"),
+    "capture-sdi-bcd": ("side-data", "no timecode"),
+    "swaps-audio-in-place": ("side-data", "wrote to"),
+    "sdi-at-once": ("schedule", "before its presentation time"),
+    "no-standby": ("standby", "in use"),
+    "standby-overwrites": ("standby", "overwrote"),
+    "memory-crc": ("memory-checksum", "not zlib's"),
+    "memory-queued-crc": ("queue", "crc32()"),
+    "memory-mapping-leak": ("memory-leaks", "the process grew"),
+    "memory-runs-out": ("memory-leaks", "then allocate() failed"),
+    "memory-shared-buffer": ("memory-threads", "read() did not give"),
+    "memory-map-closes": ("share", "map() closed"),
+    "memory-unmap-closes": ("share", "unmap() closed"),
+    "memory-one-fd": ("share", "a new descriptor"),
+    "memory-no-offset": ("share", "does not show the frame"),
+    "memory-id-is-address": ("share", "the id of one that was released"),
+    "memory-trusts-length": ("share", "longer than"),
+    "kind-name": ("table-sizes", "lower-case"),
+    "kind-no-video": ("sources", "video that is not valid"),
+    "kind-half-frame": ("sources", "unwritten at offset 3500"),
+    "kind-overrun": ("sources", "past the end"),
+    "kind-sequence": ("sources", "numbered a frame 7 after 7"),
+    "kind-mute": ("sources", "no message"),
+    "kind-deaf": ("deadlines", "transferring"),
+    "kind-leak": ("sinks", "6 file descriptors"),
+    "kind-scribbles": ("sinks", "wrote to a frame"),
 }
-WAITING = ("hangs", "never-polls")
+KINDS = {*(fault for fault in FAULTS if fault.startswith("kind-")), "kind-sound", "kind-waits"}
+KINDS.remove("kind-number")
+WAITING = ("hangs", "never-polls", "kind-deaf", "kind-waits")
 
 
 def check(file, *flags, **options):
@@ -60,11 +104,14 @@ class Breakers(programs.TestCase):
     def run_breaker(self, directory, fault):
         file = shutil.copy(BREAKER, directory / f"{fault}.so")
         memory = f"{fault}:gpu" if fault.startswith(("memory-", "dmabuf-")) else "host"
+        card = "sdi" if "sdi-" in fault else "queued"
         return check(
             file,
-            SMALL,
-            f"--option={fault}.cards=queued",
+            "--format=640x48:yuyv" if card == "sdi" else SMALL,
+            f"--option={fault}.cards={card}",
             f"--memory={memory}",
+            "--drive-outputs",
+            *(["--sink=bin"] if fault in KINDS else []),
             f"--timeout={4 if fault in WAITING else 30}",
             env=programs.environment(BREAKER_SIM=str(SIM)),
         )
@@ -83,9 +130,27 @@ class Breakers(programs.TestCase):
                 self.assertIn(f"{fault} does not conform", said)
 
     def test_what_an_sdk_takes_once_is_no_leak(self):
-        done = self.run_breaker(self.scratch(), "lazy-sdk")
+        self.assertIn("lazy-sdk conforms:", self.passes("lazy-sdk"))
+
+    def passes(self, fault):
+        done = self.run_breaker(self.scratch(), fault)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        self.assertIn("lazy-sdk conforms:", done.stdout)
+        return done.stdout
+
+    def test_an_input_with_no_signal_is_not_checked(self):
+        for fault in "capture-no-signal", "capture-times-out", "capture-loses-signal":
+            self.assertRegex(self.passes(fault), "not checked .* capture pinned-host: .*no signal")
+
+    def test_sources_and_sinks(self):
+        self.assertIn("kinds: sources sinks\n", self.passes("kind-sound"))
+        self.assertRegex(self.passes("kind-waits"), "not checked .*until it was cancelled")
+
+    def test_a_plugin_with_only_a_memory_is_named_by_the_probe(self):
+        file = shutil.copy(BREAKER, self.scratch() / "only-memory.so")
+        flags = (f"--plugin-dir={file}", "--option=only-memory.cards=honest", "--passive")
+        for others in [], [f"--plugin-dir={SIM}", "--simulate=honest"]:
+            done = programs.probe(*flags, *others, env=programs.environment(BREAKER_SIM=str(SIM)))
+            self.assertIn(" only-memory:gpu ", done.stdout)
 
     def test_a_rung_that_no_memory_serves_is_not_a_pass(self):
         env = programs.environment(BREAKER_SIM=str(SIM))
@@ -104,11 +169,23 @@ class OurPlugins(programs.TestCase):
         return done.stdout
 
     def test_honest_cards(self):
-        found = self.passes(SIM, SMALL, "--simulate=honest,queued,live")
-        self.assertIn("sim:gpu: memory-balance memory-io memory-pattern queue\n", found)
+        found = self.passes(SIM, SMALL, "--simulate=honest,live", "--memory=sim:gpu")
         self.assertIn(
-            "sim:queued sim:gpu playout rdma-dmabuf: reopen pin-balance honest-readback delivery "
-            "odd-sizes odd-offsets dmabuf-offset flow\n",
+            "sim:gpu: memory-balance memory-io memory-pattern queue memory-checksum memory-leaks "
+            "memory-threads share\n",
+            found,
+        )
+
+    def test_an_sdi_card(self):
+        found = self.passes(SIM, SMALL, "--simulate=sdi", "--drive-outputs", "--memory=sim:gpu")
+        self.assertIn(
+            "sim:sdi sim:gpu playout rdma-dmabuf: reopen pin-balance honest-readback delivery "
+            "odd-sizes odd-offsets dmabuf-offset flow large-frames source-intact counters "
+            "checksums read-frame side-data schedule standby\n",
+            found,
+        )
+        self.assertIn(
+            "flow large-frames lasting-load counters checksums read-frame side-data standby\n",
             found,
         )
 
@@ -117,6 +194,14 @@ class OurPlugins(programs.TestCase):
             found = self.passes(f"{name}.so", cwd=programs.plugin_dir())
             self.assertIn("no device or memory was checked", found)
             self.assertNotIn("conforms", found)
+
+    def test_the_ffmpeg_plugin(self):
+        plugin = programs.plugin_dir() / "ffmpeg.so"
+        if not plugin.exists():
+            self.skipTest("the ffmpeg plugin was not built")
+        clip = f"media:{self.scratch()}/clip.nut"
+        self.assertIn("kinds: sinks\n", self.passes(plugin, f"--sink={clip}"))
+        self.assertIn("kinds: sources\n", self.passes(plugin, f"--source={clip}"))
 
     def test_a_busy_device_is_left_alone(self):
         found = self.passes(SIM, SMALL, "--simulate=busy", "--memory=host")

@@ -12,8 +12,8 @@ class Cuda(unittest.TestCase):
     def test_it_conforms(self):
         done = programs.probe("check-plugin", CUDA)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        self.assertIn("cuda:0: memory-balance memory-io memory-pattern queue\n", done.stdout)
-        self.assertRegex(done.stdout, "cuda:0 host capture pinned-host: .* delivery .* flow\n")
+        self.assertRegex(done.stdout, "cuda:0: memory-balance .* queue .* memory-threads share\n")
+        self.assertRegex(done.stdout, "cuda:0 host capture pinned-host: .* delivery .* flow ")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import programs
 
 
 class NewPlugin(programs.TestCase):
-    def make(self, directory):
+    def make(self, directory, *variables):
         """Builds against the source's headers. tests/install tries the installed .pc file."""
         (directory / "interop-plugin.pc").write_text(
             "Name: interop-plugin\nDescription: -\nVersion: 0\n"
@@ -18,7 +18,8 @@ class NewPlugin(programs.TestCase):
         env = programs.environment(
             **clean, PKG_CONFIG_PATH=str(directory), CFLAGS="-Wall -Wextra -Werror"
         )
-        subprocess.run(["make", "-s", "-C", directory / "acme"], env=env, umask=0, check=True)
+        command = ["make", "-sB", "-C", directory / "acme", *variables]
+        subprocess.run(command, env=env, umask=0, check=True)
 
     def test_from_nothing_to_conforming_under_any_umask(self):
         directory = self.scratch()
@@ -30,8 +31,19 @@ class NewPlugin(programs.TestCase):
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         self.assertIn("acme conforms:", done.stdout)
         report = programs.report("--plugin-dir=acme", programs.SMALL_FRAME, cwd=directory)
-        self.assertTrue(programs.find(report["devices"], id="acme:card0")["simulated"])
+        self.assertTrue(programs.find(report["devices"], id="acme:card0.1")["simulated"])
         self.assertEqual([path["selected"] for path in report["paths"]], ["pinned-host"] * 2)
+
+    def test_it_is_cxx_too_and_has_a_mode(self):
+        directory = self.scratch()
+        programs.probe("new-plugin", "acme", cwd=directory)
+        self.make(directory, "CC=c++ -std=c++11 -pedantic -x c++")
+        report = programs.report("--plugin-dir=acme", "--format=2048x16:uyvy", cwd=directory)
+        rungs = [programs.find(path["rungs"], rung="pinned-host") for path in report["paths"]]
+        self.assertEqual(
+            [(rung["result"], rung["format"]["height"]) for rung in rungs],
+            [("delivered", 1080)] * 2,
+        )
 
     def test_a_bad_name_writes_nothing(self):
         directory = self.scratch()

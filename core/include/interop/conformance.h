@@ -37,6 +37,9 @@ struct interop_conformance_request {
     const char *const *memories;
     struct interop_format format; /* default: 640x480:yuyv */
     bool drive_outputs;
+    /* Optional: a source and a sink of the plugin's own kinds, such as "media:clip.mkv". */
+    const char *source;
+    const char *sink;
 };
 
 /*

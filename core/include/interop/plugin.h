@@ -311,6 +311,8 @@ enum interop_device_kind {
 #define INTEROP_PACED 0x4U
 /* It honours INTEROP_OPEN_STANDBY. Since ABI 1.1. */
 #define INTEROP_HAS_STANDBY 0x8U
+/* Its probes stay off the air, but a playout shows from start() on. Since ABI 1.1. */
+#define INTEROP_FLOW_ON_AIR 0x10U
 /* Its addresses mean nothing outside its plugin, so no other's device gets one. Since ABI 1.1. */
 #define INTEROP_OPAQUE_ADDRESSES 0x100U
 /* Its share table maps the descriptors of other plugins on the same GPU too. Since ABI 1.1. */

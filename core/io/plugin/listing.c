@@ -2,27 +2,11 @@
 #include "io/plugin/listing.h"
 
 #include "base/error.h"
+#include "plugin/kind_table.h"
 #include "plugin/search.h"
-#include "plugin/tables.h"
 #include "survey/worker.h"
 
 #include <string.h>
-
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-"
-#define MOST_KINDS 64
-#define MOST_SETTINGS 64
-
-static const struct required_hook required[] = {
-    REQUIRED_HOOK(interop_kind_ops, open),
-    REQUIRED_HOOK(interop_kind_ops, close),
-    {0},
-};
-
-static bool is_name(const char *text, const char *ending)
-{
-    const size_t length = text ? strspn(text, NAME_CHARACTERS) : 0;
-    return length > 0 && length < PLUGIN_NAME_SIZE && strcmp(text + length, ending) == 0;
-}
 
 static const char *clean(struct arena *arena, const char *text)
 {
@@ -33,12 +17,8 @@ static int take_settings(struct arena *arena, struct plugin_kind *kind, struct i
 {
     const struct interop_setting *given = kind->ops.settings;
     size_t count = 0;
-    for (; given && given[count].key; count++)
-        if (count == MOST_SETTINGS || !is_name(given[count].key, ""))
-            return error_set(error, -ENOEXEC,
-                             "its kind %s may have %d settings, named with lower-case letters, "
-                             "digits and '-'",
-                             kind->ops.name, MOST_SETTINGS);
+    while (given && given[count].key)
+        count++;
     struct interop_setting *settings = arena_allocate(arena, (count + 1) * sizeof *settings);
     if (!settings)
         return error_no_memory(error);
@@ -71,15 +51,9 @@ static int take_kind(struct plugin_kinds *list, struct plugin *plugin,
     if (!kind)
         return error_no_memory(error);
     const struct interop_kind_ops *ops = &kind->ops;
-    int status = table_copy(&kind->ops, sizeof kind->ops, table, "its kind", required, error);
+    int status = kind_table_copy(&kind->ops, table, error);
     if (status != 0)
         return status;
-    if (!is_name(ops->name, ops->argument ? ":" : ""))
-        return error_set(error, -ENOEXEC,
-                         "a kind is named with lower-case letters, digits and '-', and then ':' "
-                         "if it has an argument");
-    if (!ops->read && !ops->write)
-        return error_set(error, -ENOEXEC, "its kind %s has neither read nor write", ops->name);
     if (is_taken(list, ops->name))
         return error_set(error, -EEXIST, "there is a kind %s already", ops->name);
     kind->plugin = plugin;
@@ -137,7 +111,7 @@ static void ask(struct plugin_kinds *list, struct interop_runtime *runtime, stru
         return;
     }
     const struct interop_kind_ops *const *tables = plugin ? plugin->descriptor.kinds : NULL;
-    for (size_t i = 0; tables && i < MOST_KINDS && tables[i]; i++)
+    for (size_t i = 0; tables && i < KIND_MOST_TABLES && tables[i]; i++)
         if (take_kind(list, plugin, tables[i], &error) != 0)
             leave_out(list, candidate->name, &error);
 }
