@@ -65,4 +65,5 @@ include tests/plugin/local.mk
 include tests/kinds/local.mk
 include tests/kit/local.mk
 include tests/gstreamer/local.mk
+include tests/aja/local.mk
 include tests/install/local.mk

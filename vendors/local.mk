@@ -5,3 +5,4 @@ include vendors/v4l2/local.mk
 include vendors/udp/local.mk
 include vendors/ffmpeg/local.mk
 include vendors/vulkan/local.mk
+include vendors/aja/local.mk
