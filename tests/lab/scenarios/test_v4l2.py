@@ -276,3 +276,23 @@ class Vivid(lab.TestCase):
         for pixels in "yuv420p", "bayer_grbg8":
             report = survey(f"--format=640x480:{pixels}", CABLE, INPUT)
             self.expect(report, "video0", "delivered", evidence="exact", format=report["format"])
+
+    def test_a_pipe_follows_a_new_mode(self):
+        log = self.scratch() / "frames"
+        log.touch()
+        control = "v4l2-ctl -d0 -c dv_timings_signal_mode"
+        command = [programs.program("interop-pipe"), f"--frame-log={log}", "device:v4l2:video0"]
+        with subprocess.Popen([*command, "null"]) as pipe:
+
+            def has_given(height):
+                self.assertIsNone(pipe.poll())
+                lines = log.read_text().split("\n")[:-1]
+                return lines and json.loads(lines[-1])["height"] == height
+
+            try:
+                self.wait_for(lambda: has_given(720))
+                # The first of the timings that can be selected is 640x480.
+                self.change(f"{control}=4", f"{control}=0")
+                self.wait_for(lambda: has_given(480))
+            finally:
+                pipe.terminate()
