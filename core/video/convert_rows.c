@@ -13,10 +13,21 @@
 #include "base/macros.h"
 #include "video/conversion.h"
 
-#define INLINE INTEROP_CONVERT_FUNCTION
+#ifdef __x86_64__
+#include <immintrin.h>
+#define TARGET __attribute__((target("avx2,fma,f16c")))
+#define HAS_TARGET() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+#else
+#define TARGET
+#define HAS_TARGET() true
+#endif
+
+#define INLINE TARGET INTEROP_CONVERT_FUNCTION
+#define STAGE TARGET static __attribute__((noinline))
 /* A multiple of v210's group, and of every vector. */
 #define PIECE 960
 #define LINE (PIECE + 32)
+#define VECTOR_BYTES 32
 /* A smaller part costs more to hand to a thread than to do. */
 #define LEAST_PART_SAMPLES 65536
 #define MOST_PARTS 32
@@ -29,67 +40,76 @@ struct piece {
 };
 
 INLINE void load_run(uint32_t encoding, int64_t step, const uint8_t *restrict row, int64_t first,
-                     int32_t count, float weight, bool adds, float *restrict line)
+                     int32_t count, float *restrict line)
 {
-    if (adds)
-        for (int64_t i = 0; i < count; i++)
-            line[i] += weight * interop_load_sample(encoding, row, first + i * step);
-    else
-        for (int64_t i = 0; i < count; i++)
-            line[i] = weight * interop_load_sample(encoding, row, first + i * step);
+    for (int64_t i = 0; i < count; i++)
+        line[i] = interop_load_sample(encoding, row, first + i * step);
 }
 
 INLINE void load_steps(uint32_t encoding, int64_t step, const uint8_t *row, int64_t first,
-                       int32_t count, float weight, bool adds, float *line)
+                       int32_t count, float *line)
 {
     const bool is_integer = encoding <= INTEROP_ENCODING_UINT16;
     if (step == 1)
-        load_run(encoding, 1, row, first, count, weight, adds, line);
+        load_run(encoding, 1, row, first, count, line);
     else if (step == 2 && is_integer)
-        load_run(encoding, 2, row, first, count, weight, adds, line);
+        load_run(encoding, 2, row, first, count, line);
     else if (step == 3)
-        load_run(encoding, 3, row, first, count, weight, adds, line);
+        load_run(encoding, 3, row, first, count, line);
     else if (step == 4 && is_integer)
-        load_run(encoding, 4, row, first, count, weight, adds, line);
+        load_run(encoding, 4, row, first, count, line);
     else
-        load_run(encoding, step, row, first, count, weight, adds, line);
+        load_run(encoding, step, row, first, count, line);
 }
 
-/* As interop_load_blended(). `bytes` are those of the picture. */
-INLINE void load_line(uint32_t encoding, const struct interop_component *from, const uint8_t *bytes,
-                      const struct interop_taps *taps, int32_t x, int32_t count, float *line)
+/* As interop_sample_at(), for `count` samples from `x` on. `x` is -1 at least. */
+STAGE void load_line(uint32_t encoding, const struct interop_component *from, const uint8_t *row,
+                     int32_t x, int32_t count, float *line)
 {
-    const int32_t before = x < 0 ? -x : 0;
+    const int32_t before = x < 0;
     const int32_t inside =
         (int32_t)min_u64((uint64_t)count, (uint64_t)((int64_t)from->columns - x));
     const int64_t first = from->first + (int64_t)(x + before) * from->step;
     const int32_t length = inside - before;
     float *to = line + before;
-    for (uint32_t tap = 0; tap < taps->count; tap++) {
-        const uint8_t *row = interop_row(from, bytes, taps->rows[tap]);
-        const float weight = taps->weights[tap];
-        if (encoding == INTEROP_ENCODING_UINT8)
-            load_steps(INTEROP_ENCODING_UINT8, from->step, row, first, length, weight, tap, to);
-        else if (encoding == INTEROP_ENCODING_UINT16)
-            load_steps(INTEROP_ENCODING_UINT16, from->step, row, first, length, weight, tap, to);
-        else if (encoding == INTEROP_ENCODING_FLOAT16)
-            load_steps(INTEROP_ENCODING_FLOAT16, from->step, row, first, length, weight, tap, to);
-        else if (encoding == INTEROP_ENCODING_FLOAT32)
-            load_steps(INTEROP_ENCODING_FLOAT32, from->step, row, first, length, weight, tap, to);
-        else
-            load_run(encoding, 1, row, first, length, weight, false, to);
-    }
-    if (before)
-        line[0] = line[1];
+    if (encoding == INTEROP_ENCODING_UINT8)
+        load_steps(INTEROP_ENCODING_UINT8, from->step, row, first, length, to);
+    else if (encoding == INTEROP_ENCODING_UINT16)
+        load_steps(INTEROP_ENCODING_UINT16, from->step, row, first, length, to);
+    else if (encoding == INTEROP_ENCODING_FLOAT16)
+        load_steps(INTEROP_ENCODING_FLOAT16, from->step, row, first, length, to);
+    else if (encoding == INTEROP_ENCODING_FLOAT32)
+        load_steps(INTEROP_ENCODING_FLOAT32, from->step, row, first, length, to);
+    else if (encoding == INTEROP_ENCODING_RAW10)
+        load_run(INTEROP_ENCODING_RAW10, 1, row, first, length, to);
+    else
+        load_run(INTEROP_ENCODING_RAW12, 1, row, first, length, to);
+    line[0] = *to;
     for (int32_t i = inside; i < count; i++)
         line[i] = line[inside - 1];
+}
+
+/* As interop_load_blended(). */
+STAGE void load_blended(uint32_t encoding, const struct interop_component *from,
+                        const uint8_t *bytes, const struct interop_taps *taps, int32_t x,
+                        int32_t count, float *restrict line)
+{
+    _Alignas(VECTOR_BYTES) float next[LINE];
+    load_line(encoding, from, interop_row(from, bytes, taps->rows[0]), x, count, line);
+    for (uint32_t tap = 1; tap < taps->count; tap++) {
+        const float kept = tap == 1 ? taps->weights[0] : 1;
+        const float weight = taps->weights[tap];
+        load_line(encoding, from, interop_row(from, bytes, taps->rows[tap]), x, count, next);
+        for (int64_t i = 0; i < count; i++)
+            line[i] = kept * line[i] + weight * next[i];
+    }
 }
 
 /* ---- To an array ---- */
 
 /* Gives the piece's words, and the next pair's, as 16-bit samples in the order of UYVY. */
-INLINE void unpack_v210(const struct interop_conversion *job, struct piece at,
-                        uint16_t *restrict samples)
+STAGE void unpack_v210(const struct interop_conversion *job, struct piece at,
+                       uint16_t *restrict samples)
 {
     const uint8_t *row =
         interop_row(job->frame.components, address_pointer(job->frame.address), at.y);
@@ -100,13 +120,13 @@ INLINE void unpack_v210(const struct interop_conversion *job, struct piece at,
             samples[3 * i + j] = words[i] >> 10 * j & 0x3ff;
 }
 
-INLINE void read_piece(const struct interop_conversion *job, struct piece at, float lines[3][LINE])
+STAGE void read_piece(const struct interop_conversion *job, struct piece at, float lines[3][LINE])
 {
     const bool is_v210 = job->frame.encoding == INTEROP_ENCODING_V210;
     const struct interop_taps own = {1, {at.y}, {1}};
     const struct interop_taps taps = interop_upsampling_taps(job, at.y);
     uint16_t unpacked[2 * LINE];
-    float chroma[LINE / 2];
+    _Alignas(VECTOR_BYTES) float chroma[LINE / 2];
     if (is_v210)
         unpack_v210(job, at, unpacked);
     for (uint32_t c = 0; c < job->array.component_count; c++) {
@@ -118,10 +138,10 @@ INLINE void read_piece(const struct interop_conversion *job, struct piece at, fl
             from.row_stride = 0;
             from.first -= 2 * at.x;
         }
-        load_line(is_v210 ? INTEROP_ENCODING_UINT16 : job->frame.encoding, &from,
-                  is_v210 ? (const uint8_t *)unpacked : address_pointer(job->frame.address),
-                  is_half ? &taps : &own, is_half ? at.x / 2 : at.x, is_half ? pairs + 1 : at.count,
-                  is_half ? chroma : lines[c]);
+        load_blended(is_v210 ? INTEROP_ENCODING_UINT16 : job->frame.encoding, &from,
+                     is_v210 ? (const uint8_t *)unpacked : address_pointer(job->frame.address),
+                     is_half ? &taps : &own, is_half ? at.x / 2 : at.x,
+                     is_half ? pairs + 1 : at.count, is_half ? chroma : lines[c]);
         for (int64_t i = 0; is_half && i < pairs; i++) {
             lines[c][2 * i] = chroma[i];
             lines[c][2 * i + 1] = interop_upsample(chroma[i], chroma[i + 1]);
@@ -129,11 +149,59 @@ INLINE void read_piece(const struct interop_conversion *job, struct piece at, fl
     }
 }
 
+#ifdef __x86_64__
+INLINE __m256 mix_vector(const float factors[4], float lines[3][LINE], int64_t i, float scale)
+{
+    __m256 sum = _mm256_set1_ps(factors[3] * scale);
+    for (int c = 0; c < 3; c++)
+        sum =
+            _mm256_fmadd_ps(_mm256_set1_ps(factors[c] * scale), _mm256_load_ps(&lines[c][i]), sum);
+    return sum;
+}
+
+/* What the compiler does badly: bytes, and float16. Returns how many pixels it stored. */
+INLINE int64_t store_vectors(uint32_t encoding, int64_t step, int channels, float matrix[][4],
+                             float lines[3][LINE], int32_t count, uint8_t *row)
+{
+    const __m256i order = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(0, 4, 8, 1, 5, 9, 2, 6, 10, 3, 7, 11, -1, -1, -1, -1));
+    int64_t i = 0;
+    /* The last store is four bytes too long, so two more pixels must follow. */
+    for (; encoding == INTEROP_ENCODING_UINT8 && channels == 3 && i + 10 <= count; i += 8) {
+        __m256i rgb[3];
+        for (int c = 0; c < 3; c++)
+            rgb[c] = _mm256_cvtps_epi32(mix_vector(matrix[c], lines, i, UINT8_MAX));
+        const __m256i bytes =
+            _mm256_shuffle_epi8(_mm256_packus_epi16(_mm256_packs_epi32(rgb[0], rgb[1]),
+                                                    _mm256_packs_epi32(rgb[2], rgb[2])),
+                                order);
+        _mm_storeu_si128((__m128i *)&row[3 * i], _mm256_castsi256_si128(bytes));
+        _mm_storeu_si128((__m128i *)&row[3 * i + 12], _mm256_extracti128_si256(bytes, 1));
+    }
+    for (; encoding == INTEROP_ENCODING_UINT8 && step == 1 && i + 8 <= count; i += 8) {
+        const __m256i codes = _mm256_cvtps_epi32(mix_vector(*matrix, lines, i, UINT8_MAX));
+        const __m128i words =
+            _mm_packs_epi32(_mm256_castsi256_si128(codes), _mm256_extracti128_si256(codes, 1));
+        _mm_storel_epi64((__m128i *)&row[i], _mm_packus_epi16(words, words));
+    }
+    for (; encoding == INTEROP_ENCODING_FLOAT16 && step == 1 && i + 8 <= count; i += 8) {
+        const __m256 value = _mm256_max_ps(mix_vector(*matrix, lines, i, 1), _mm256_setzero_ps());
+        _mm_storeu_si128(
+            (__m128i *)&row[2 * i],
+            _mm256_cvtps_ph(_mm256_min_ps(value, _mm256_set1_ps(1)), _MM_FROUND_TO_NEAREST_INT));
+    }
+    return i;
+}
+#else
+#define store_vectors(...) 0
+#endif
+
 /* Stores `channels` that lie side by side, with one row of the matrix for each. */
 INLINE void store_run(uint32_t encoding, int64_t step, int channels, float matrix[][4],
                       float lines[restrict 3][LINE], int32_t count, uint8_t *restrict row)
 {
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = store_vectors(encoding, step, channels, matrix, lines, count, row); i < count;
+         i++)
         for (int c = 0; c < channels; c++)
             interop_store_sample(
                 encoding, row, i * step + c,
@@ -165,8 +233,8 @@ INLINE void store_piece(const struct interop_conversion *job, uint32_t encoding,
     }
 }
 
-INLINE void piece_to_array(const struct interop_conversion *job, struct piece at,
-                           float lines[3][LINE])
+STAGE void piece_to_array(const struct interop_conversion *job, struct piece at,
+                          float lines[3][LINE])
 {
     read_piece(job, at, lines);
     if (job->array.encoding == INTEROP_ENCODING_UINT8)
@@ -182,12 +250,12 @@ INLINE void piece_to_array(const struct interop_conversion *job, struct piece at
 /* ---- To a frame ---- */
 
 /* The lines start with the pixel before the piece. */
-INLINE void encode_line(const struct interop_conversion *job, uint32_t component,
-                        float lines[restrict 3][LINE], int32_t count, uint32_t *restrict codes)
+STAGE void encode_line(const struct interop_conversion *job, uint32_t component,
+                       float lines[restrict 3][LINE], int32_t count, uint32_t *restrict codes)
 {
     const struct interop_conversion own = *job;
     const float *factors = own.matrix[component];
-    float mixed[LINE];
+    _Alignas(VECTOR_BYTES) float mixed[LINE];
     for (int64_t i = 0; i <= count + 1; i++)
         mixed[i] = interop_mix(factors, lines[0][i], lines[1][i], lines[2][i]);
     if (component && job->halves_columns)
@@ -209,8 +277,9 @@ INLINE uint32_t encode_piece(const struct interop_conversion *job, struct piece 
         if (c == 1)
             taps = interop_downsampling_taps(job, at.y >> job->halves_rows);
         for (uint32_t i = 0; i < 3 && (c == 0 || (c == 1 && job->halves_rows)); i++)
-            load_line(job->array.encoding, &job->array.components[i],
-                      address_pointer(job->array.address), &taps, at.x - 1, at.count + 2, lines[i]);
+            load_blended(job->array.encoding, &job->array.components[i],
+                         address_pointer(job->array.address), &taps, at.x - 1, at.count + 2,
+                         lines[i]);
         encode_line(job, c, lines, at.count, codes[c]);
     }
     for (int32_t i = 0; count == 4 && i < at.count; i++)
@@ -262,8 +331,8 @@ INLINE void write_plane(const struct interop_conversion *job, uint32_t encoding,
     }
 }
 
-INLINE void write_v210(const struct interop_conversion *job, struct piece at,
-                       uint32_t codes[restrict 4][LINE])
+STAGE void write_v210(const struct interop_conversion *job, struct piece at,
+                      uint32_t codes[restrict 4][LINE])
 {
     uint8_t *row = interop_row(job->frame.components, address_pointer(job->frame.address), at.y);
     uint32_t *restrict words = (uint32_t *)row + (int64_t)at.x * 2 / 3;
@@ -273,11 +342,10 @@ INLINE void write_v210(const struct interop_conversion *job, struct piece at,
         interop_pack_v210(&codes[0][6 * i], &codes[1][3 * i], &codes[2][3 * i], &words[4 * i]);
 }
 
-INLINE void piece_to_frame(const struct interop_conversion *job, struct piece at,
-                           float lines[3][LINE])
+STAGE void piece_to_frame(const struct interop_conversion *job, struct piece at,
+                          float lines[3][LINE], uint32_t codes[4][LINE])
 {
     const struct interop_component *to = job->frame.components;
-    uint32_t codes[4][LINE];
     const uint32_t count = encode_piece(job, at, lines, codes);
     if (job->frame.encoding == INTEROP_ENCODING_V210) {
         write_v210(job, at, codes);
@@ -307,32 +375,33 @@ static uint32_t first_row(const struct work *work, uint32_t part)
     return (uint32_t)(work->rows * part / work->part_count);
 }
 
-INLINE void convert_part(const struct work *work, uint32_t part)
+static void convert_part(void *context, uint32_t part)
 {
+    const struct work *work = context;
     const struct interop_conversion *job = work->job;
-    _Alignas(32) float lines[3][LINE] = {{0}};
+    _Alignas(VECTOR_BYTES) float lines[3][LINE] = {{0}};
+    _Alignas(VECTOR_BYTES) uint32_t codes[4][LINE] = {{0}};
     for (uint32_t y = first_row(work, part); y < first_row(work, part + 1); y++) {
         for (uint32_t x = 0; x < job->width; x += PIECE) {
             const struct piece at = {(int32_t)x, y, (int32_t)min_u64(PIECE, job->width - x)};
             if (job->writes_frame)
-                piece_to_frame(job, at, lines);
+                piece_to_frame(job, at, lines, codes);
             else
                 piece_to_array(job, at, lines);
         }
     }
 }
 
-static void convert_portably(void *work, uint32_t part)
+/* For a CPU that lacks the instructions of TARGET. */
+__attribute__((cold)) static void convert_part_by_groups(void *context, uint32_t part)
 {
-    convert_part(work, part);
+    const struct work *work = context;
+    const struct interop_conversion *job = work->job;
+    for (uint32_t y = first_row(work, part); y < first_row(work, part + 1); y++)
+        for (uint32_t i = 0; i < interop_groups_per_row(job); i++)
+            interop_convert_group(job, address_pointer(job->frame.address),
+                                  address_pointer(job->array.address), i, y);
 }
-
-#ifdef __x86_64__
-__attribute__((target("avx2,fma"))) static void convert_with_avx2(void *work, uint32_t part)
-{
-    convert_part(work, part);
-}
-#endif
 
 static void share_rows(struct parallel *parallel, struct work work, uint64_t row_samples,
                        void (*task)(void *work, uint32_t part))
@@ -344,16 +413,12 @@ static void share_rows(struct parallel *parallel, struct work work, uint64_t row
 
 void convert_rows(struct parallel *parallel, const struct interop_conversion *job)
 {
-    void (*task)(void *, uint32_t) = convert_portably;
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        task = convert_with_avx2;
-#endif
-    share_rows(parallel, (struct work){.job = job, .rows = job->height}, job->width, task);
+    share_rows(parallel, (struct work){.job = job, .rows = job->height}, job->width,
+               HAS_TARGET() ? convert_part : convert_part_by_groups);
 }
 
-INLINE void gather_row(const struct interop_array_copy *copy, size_t bytes, const uint8_t *from,
-                       uint8_t *restrict to)
+static inline void gather_row(const struct interop_array_copy *copy, size_t bytes,
+                              const uint8_t *from, uint8_t *restrict to)
 {
     const int64_t columns = copy->shape[1];
     const int64_t depth = copy->shape[2];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The CRC and the conversions on the CPU, beside zlib and ffmpeg. */
+/* The CRC and the conversions on the CPU, beside zlib and ffmpeg: on one core, then on all. */
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/text.h"
@@ -9,11 +9,12 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <zlib.h>
 
-#define ROUNDS 21
-#define FFMPEG_FRAMES 30
-#define FFMPEG_RUNS 3
+#define ROUNDS 11
+#define FFMPEG_FRAMES 20
+#define FFMPEG_RUNS 2
 /* As many as the runtime uses. */
 #define MOST_THREADS 8
 
@@ -41,22 +42,47 @@ static const struct {
 };
 
 static struct interop_error error;
+static int threads;
+
+static double cpu_seconds(int who)
+{
+    struct rusage usage;
+    bench_require(getrusage(who, &usage), NULL);
+    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+           (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+}
+
+/* One thread is timed by its CPU time, which other work on the machine does not add to. */
+static double now_seconds(void)
+{
+    return threads == 1 ? cpu_seconds(RUSAGE_SELF) + cpu_seconds(RUSAGE_CHILDREN)
+                        : (double)clock_now_ns() / NS_PER_SECOND;
+}
+
+static double median_ms(void (*run)(void *context), void *context)
+{
+    double samples[ROUNDS];
+    for (size_t i = 0; i < ROUNDS; i++) {
+        const double start = now_seconds();
+        run(context);
+        samples[i] = (now_seconds() - start) * 1e3;
+    }
+    return bench_percentile(samples, ROUNDS, 0.5);
+}
 
 /* The least time that ffmpeg takes over one frame in memory, repeated. */
 static double run_ffmpeg(const char *from, const char *filter, const char *to, int frames)
 {
     char command[512];
-    cpu_set_t cpus;
     double least = 0;
-    bench_require(sched_getaffinity(0, sizeof cpus, &cpus), NULL);
     text_format(command, sizeof command,
                 "ffmpeg -v error -nostdin -filter_threads %d -f rawvideo -pix_fmt %s -s 3840x2160 "
                 "-i /dev/zero -vf loop=-1:1,%s,format=%s -frames:v %d -f null -",
-                (int)min_u64((uint64_t)CPU_COUNT(&cpus), MOST_THREADS), from, filter, to, frames);
+                threads, from, filter, to, frames);
     for (int i = 0; i < FFMPEG_RUNS; i++) {
-        const uint64_t start = clock_now_ns();
+        const double start = now_seconds();
         bench_require(system(command), NULL); /* NOLINT(cert-env33-c): the command is our own */
-        const double seconds = (double)(clock_now_ns() - start) / NS_PER_SECOND;
+        const double seconds = now_seconds() - start;
         least = i == 0 || seconds < least ? seconds : least;
     }
     return least;
@@ -85,27 +111,22 @@ static void zlib_crc(void *context)
     frame->crc = (uint32_t)crc32_z(0, frame->host, frame->video.size);
 }
 
-int main(void)
+static void run_on(const cpu_set_t *cpus, bool has_ffmpeg)
 {
     struct interop_runtime *runtime = NULL;
     struct interop_memory *memory = NULL;
-    /* NOLINTNEXTLINE(cert-env33-c): the command is our own */
-    const bool has_ffmpeg = system("ffmpeg -version >/dev/null 2>&1") == 0;
+    threads = (int)min_u64((uint64_t)CPU_COUNT(cpus), MOST_THREADS);
+    bench_require(sched_setaffinity(0, sizeof *cpus, cpus), NULL);
     bench_require(interop_runtime_create(&runtime, &error), &error);
     bench_require(interop_memory_open(runtime, NULL, &memory, &error), &error);
     bench_print_machine();
-    if (!has_ffmpeg)
-        printf("There is no ffmpeg to compare with.\n");
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         struct pixels_pair pair;
         pixels_open(&pair, memory, &rows[i].ours);
-        struct bench_subject subjects[] = {
-            {convert, &pair, 0}, {our_crc, pair.frame, 0}, {zlib_crc, pair.frame, 0}};
-        bench_race(subjects, i == 0 ? 3 : 1, ROUNDS);
         if (i == 0)
-            bench_print_row("UHD v210, CRC-32", subjects[1].median_seconds * 1e3, "ms", "zlib",
-                            subjects[2].median_seconds * 1e3);
-        const double ours = subjects[0].median_seconds * 1e3;
+            bench_print_row("UHD v210, CRC-32", median_ms(our_crc, pair.frame), "ms", "zlib",
+                            median_ms(zlib_crc, pair.frame));
+        const double ours = median_ms(convert, &pair);
         bench_print_row(pair.name, ours, "ms", has_ffmpeg ? "zscale" : NULL,
                         has_ffmpeg ? ffmpeg_ms(rows[i].from, rows[i].zscale, rows[i].to) : 0);
         if (has_ffmpeg)
@@ -115,5 +136,20 @@ int main(void)
     }
     interop_memory_close(memory);
     interop_runtime_destroy(runtime);
+}
+
+int main(void)
+{
+    cpu_set_t all;
+    cpu_set_t one;
+    /* NOLINTNEXTLINE(cert-env33-c): the command is our own */
+    const bool has_ffmpeg = system("ffmpeg -version >/dev/null 2>&1") == 0;
+    if (!has_ffmpeg)
+        printf("There is no ffmpeg to compare with.\n");
+    bench_require(sched_getaffinity(0, sizeof all, &all), NULL);
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    run_on(&one, has_ffmpeg);
+    run_on(&all, has_ffmpeg);
     return EXIT_SUCCESS;
 }

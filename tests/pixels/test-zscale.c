@@ -138,7 +138,7 @@ START_TEST(from_rgb_agrees)
     for (int64_t i = 0; i < (int64_t)count; i++) {
         const float gap = interop_load_sample(as, found, i) - interop_load_sample(as, expected, i);
         different += gap != 0;
-        if (fabsf(gap) > (video.pixel_format == INTEROP_PIXEL_P010 ? 64 : 1))
+        if (fabsf(gap) > (video.pixel_format == INTEROP_PIXEL_P010 ? 64.0F : 1.0F))
             ck_abort_msg("%s: sample %ld is off by %g", row->pixels, i, gap);
     }
     ck_assert_uint_lt(different, count / 100);

@@ -466,7 +466,7 @@ INTEROP_CONVERT_FUNCTION void interop_convert_group(const struct interop_convers
                                                     uint32_t y)
 {
     if (job->writes_frame) {
-        uint32_t codes[4][INTEROP_WRITE_GROUP];
+        uint32_t codes[4][INTEROP_WRITE_GROUP] = {{0}};
         interop_encode_group(job, job->array.encoding, array, index * INTEROP_WRITE_GROUP, y,
                              codes);
         interop_write_group(job, frame, index * INTEROP_WRITE_GROUP, y, codes);
