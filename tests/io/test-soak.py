@@ -56,18 +56,22 @@ class Monitor(threading.Thread):
         os.set_blocking(self.file.fileno(), True)
         self.known = programme()
         self.frames = dict.fromkeys(self.known, 0)
+        self.blank = 0
         self.foreign = []
         self.start()
 
     def run(self):
         small, large = sorted(self.known)
         while frame := self.file.read(small):
+            if not any(frame):
+                self.blank += small
+                continue
             if zlib.crc32(frame) not in self.known[small]:
                 frame += self.file.read(large - small)
             if zlib.crc32(frame) in self.known.get(len(frame), ()):
                 self.frames[len(frame)] += 1
             else:
-                self.foreign.append((dict(self.frames), frame[:16].hex(), len(set(frame[:small]))))
+                self.foreign.append((dict(self.frames), frame[:16].hex()))
 
     def finish(self):
         os.close(self.keeper)
@@ -214,9 +218,11 @@ class Soak(programs.TestCase):
         self.monitor.finish()
         keys = ["frames", "dropped", "suspect", "late", "repeated", "demotions", "copies"]
         print(self.events, {key: stats[key] for key in keys}, early, late, file=sys.stderr)
-        print("on air:", self.monitor.frames, file=sys.stderr)
+        print("on air:", self.monitor.frames, "blank bytes:", self.monitor.blank, file=sys.stderr)
 
         self.assertEqual(self.monitor.foreign, [], self.members["output"].messages())
+        # A card that loses a frame shows what it holds, which is nothing just after a mode change.
+        self.assertLessEqual(self.monitor.blank, stats["suspect"] * max(self.monitor.known))
         self.assertEqual(stats["demotions"], 1)
         self.assertTrue(all(self.monitor.frames.values()), self.monitor.frames)
         shown = (self.directory / "air.log").read_text().splitlines()
