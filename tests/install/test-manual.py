@@ -48,12 +48,30 @@ class Pages(programs.TestCase):
         """Those of ./dev aside, which build the tree and run this very test."""
         blocks = re.findall(r"^```sh\n(.*?)^```", PAGES[0].read_text(), re.MULTILINE | re.DOTALL)
         lines = [line for block in blocks for line in block.replace("\\\n", "").splitlines()]
-        commands = [line for line in lines if line.startswith("interop-")]
+        commands = [line for line in lines if line.startswith("interop-") and "share:" not in line]
         self.assertTrue(commands)
         for command in commands:
             with self.subTest(command=command):
                 done = programs.run(*shlex.split(command, comments=True), cwd=self.scratch())
                 self.assertEqual(done.returncode, 0, done.stderr)
+
+    def test_the_readme_shows_a_picture(self):
+        """ffmpeg stands in for ffplay, and the share gets a name that nobody else has."""
+        if "media:PATH" not in programs.run("interop-pipe", "--help").stdout:
+            self.skipTest("needs the ffmpeg plugin")
+        block = re.search(
+            r"^interop-pipe testcard.*?^```", PAGES[0].read_text(), re.MULTILINE | re.DOTALL
+        )[0]
+        script = block.strip("`").replace("share:cam", f"share:{self.scratch()}/cam")
+        script = script.replace("interop-pipe", programs.program("interop-pipe"))
+        script = script.replace("ffplay -", "ffmpeg -v error -i - -frames 1 -f image2 -c png -")
+        done = subprocess.run(
+            ["bash", "-c", f"trap 'kill $!' EXIT; set -o pipefail\n{script}"],
+            capture_output=True,
+            timeout=programs.DEADLINE_SECONDS,
+            check=True,
+        )
+        self.assertEqual(done.stdout[16:24], (1920).to_bytes(4) + (1080).to_bytes(4))
 
 
 class ManPages(unittest.TestCase):
