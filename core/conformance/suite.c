@@ -259,7 +259,8 @@ static int run_on_report(struct suite *suite, const struct interop_report *repor
         if (strcmp(plugin->name, suite->request.plugin) != 0)
             continue;
         /* Where a file lies says nothing of its code. */
-        const int status = trust_check(plugin->file, resolved, suite->error);
+        const int status =
+            trust_check(plugin->file, suite->worker.runtime->trusted, resolved, suite->error);
         if (status != 0)
             return status;
         suite->worker.place_count = report->searched_count;

@@ -98,8 +98,6 @@ int free_list_create(struct interop_runtime *runtime, const char *memory,
     condition_init(&list->changed);
     int status = frame_pool_init(&list->pool, &pool_ops, runtime, memory, error);
     if (status == 0)
-        status = wakeup_open(&list->returned, error);
-    if (status == 0)
         status = frame_pool_allocate(&list->pool, video->size, depth, flags, error);
     if (status != 0) {
         frame_pool_retire(&list->pool);
@@ -137,7 +135,10 @@ static int take_locked(struct interop_pool *list, struct frame **frame, struct i
 int free_list_take(struct interop_pool *pool, struct frame **frame, struct interop_error *error)
 {
     pthread_mutex_lock(&pool->mutex);
-    const int status = take_locked(pool, frame, error);
+    /* Opened here, so that an application's pools cost no descriptor. */
+    int status = pool->returned.fd < 0 ? wakeup_open(&pool->returned, error) : 0;
+    if (status == 0)
+        status = take_locked(pool, frame, error);
     if (status == -ENOBUFS && !pool->is_watched) {
         wakeup_clear(&pool->returned);
         pool->is_watched = true;

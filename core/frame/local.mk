@@ -10,5 +10,6 @@ libcore_la_SOURCES += \
 	core/frame/free_list.c core/frame/free_list.h \
 	core/frame/picture.c core/frame/picture.h \
 	core/frame/pool.c core/frame/pool.h \
+	core/frame/private_view.c \
 	core/frame/wrap.c \
 	core/frame/write_array.c

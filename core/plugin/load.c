@@ -70,11 +70,11 @@ static int fail_without_entry(void *library, struct interop_error *error)
                      INTEROP_ABI_MAJOR);
 }
 
-static int open_file(const char *file, const struct interop_plugin **descriptor,
-                     struct interop_error *error)
+static int open_file(const char *file, const char *trusted,
+                     const struct interop_plugin **descriptor, struct interop_error *error)
 {
     char resolved[PATH_MAX];
-    int status = trust_check(file, resolved, error);
+    int status = trust_check(file, trusted, resolved, error);
     if (status == 0)
         status = check_is_elf(resolved, error);
     if (status != 0)
@@ -98,7 +98,7 @@ int plugin_load(struct interop_runtime *runtime, const char *name, const char *f
     struct plugin *loaded = calloc(1, sizeof *loaded);
     if (!loaded)
         return error_no_memory(error);
-    int status = open_file(file, &descriptor, error);
+    int status = open_file(file, runtime->trusted, &descriptor, error);
     if (status == 0)
         status = tables_take(loaded, descriptor, error);
     if (status != 0) {

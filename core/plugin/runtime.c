@@ -97,6 +97,19 @@ int interop_runtime_add_plugin_path(struct interop_runtime *runtime, const char 
     return check_stored(runtime, error);
 }
 
+int interop_runtime_trust_directory(struct interop_runtime *runtime, const char *path,
+                                    struct interop_error *error)
+{
+    char resolved[PATH_MAX];
+    if (!runtime || !path)
+        return error_set(error, -EINVAL, "the runtime or the directory is NULL");
+    if (!realpath(path, resolved))
+        return error_from_errno(error, "cannot trust the directory '%s'", path);
+    runtime->trusted = arena_copy(&runtime->arena, resolved, strlen(resolved));
+    runtime->kinds = NULL;
+    return check_stored(runtime, error);
+}
+
 int interop_runtime_set_option(struct interop_runtime *runtime, const char *assignment,
                                struct interop_error *error)
 {

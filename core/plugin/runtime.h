@@ -24,6 +24,7 @@ struct interop_runtime {
     struct arena arena;
     size_t path_count;
     const char *const *paths;
+    const char *trusted; /* a resolved directory, or NULL */
     size_t option_count;
     const struct plugin_option *const *options;
     uint32_t timeout_ms;

@@ -70,7 +70,7 @@ static int check_file(const struct search *search, const char *name, const char 
         return error_set(error, -EEXIST, "hidden by %s, which comes first in the search", earlier);
     if (stat(file, &status) == 0 && !S_ISREG(status.st_mode))
         return error_set(error, -ENOEXEC, "not a regular file");
-    return trust_check(file, resolved, error);
+    return trust_check(file, search->trusted, resolved, error);
 }
 
 /* `inherited` is the refusal of its directory, or NULL. */
@@ -110,7 +110,7 @@ static void search_directory(struct search *search, const char *directory)
         return;
     }
     char file[PATH_MAX + NAME_MAX + 2];
-    const bool refused = trust_check(directory, file, &error) != 0;
+    const bool refused = trust_check(directory, search->trusted, file, &error) != 0;
     for (int i = 0; i < count; i++) {
         (void)snprintf(file, sizeof file, "%s/%s", directory, entries[i]->d_name);
         search_file(search, file, refused ? error.message : NULL);
@@ -170,6 +170,7 @@ static void search_default_places(struct search *search)
 int search_run(struct search *search, const struct interop_runtime *runtime,
                struct interop_error *error)
 {
+    search->trusted = runtime->trusted;
     for (size_t i = 0; i < runtime->path_count; i++)
         search_place(search, runtime->paths[i], strlen(runtime->paths[i]), true);
     if (runtime->path_count == 0)

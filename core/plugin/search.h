@@ -16,6 +16,7 @@ struct candidate {
 /* Starts zeroed. Release it with search_release(), after a failure too. */
 struct search {
     struct arena arena;
+    const char *trusted; /* the runtime's */
     size_t place_count;
     const char *const *places;
     size_t candidate_count;

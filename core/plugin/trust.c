@@ -67,10 +67,19 @@ static int check_one(const char *path, bool is_ancestor, struct interop_error *e
     return 0;
 }
 
-int trust_check(const char *path, char resolved[PATH_MAX], struct interop_error *error)
+static bool lies_in(const char *path, const char *directory)
+{
+    const size_t length = strlen(directory);
+    return strncmp(path, directory, length) == 0 && (path[length] == '/' || !path[length]);
+}
+
+int trust_check(const char *path, const char *trusted, char resolved[PATH_MAX],
+                struct interop_error *error)
 {
     if (!realpath(path, resolved))
         return error_from_errno(error, "cannot resolve %s", path);
+    if (trusted && lies_in(resolved, trusted))
+        return 0;
     char ancestor[PATH_MAX];
     memcpy(ancestor, resolved, strlen(resolved) + 1);
     int status = check_one(resolved, false, error);

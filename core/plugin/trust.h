@@ -9,7 +9,9 @@
 /*
  * Resolves `path`, and checks it and every directory above it: each belongs to us or to root, and
  * nobody else can write it, except that a sticky ancestor may be open to all. Fails with -EPERM.
+ * What lies in the directory `trusted`, which is resolved or NULL, needs no check.
  */
-int trust_check(const char *path, char resolved[PATH_MAX], struct interop_error *error);
+int trust_check(const char *path, const char *trusted, char resolved[PATH_MAX],
+                struct interop_error *error);
 
 #endif

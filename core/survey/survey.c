@@ -133,6 +133,8 @@ int survey_run_within(struct interop_runtime *runtime, const struct interop_surv
     int status = survey_take_request(&survey.request, request, error);
     if (status != 0)
         return status;
+    if (survey.request.cancelled)
+        survey.limits.cancel = (struct cancel){survey.request.cancelled, survey.request.context};
     survey.report = report_create();
     if (!survey.report)
         return error_no_memory(error);

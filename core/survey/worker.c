@@ -155,7 +155,7 @@ static int spawn(struct worker *worker, const char *program, struct interop_erro
 {
     const struct interop_runtime *runtime = worker->runtime;
     const char **arguments = (const char **)calloc(
-        4 + 2 * (worker->place_count + runtime->option_count), sizeof *arguments);
+        6 + 2 * (worker->place_count + runtime->option_count), sizeof *arguments);
     if (!arguments)
         return error_no_memory(error);
     char timeout[16];
@@ -164,6 +164,10 @@ static int spawn(struct worker *worker, const char *program, struct interop_erro
     *next++ = program;
     *next++ = PACKAGE_VERSION;
     *next++ = timeout;
+    if (runtime->trusted) {
+        *next++ = "-t";
+        *next++ = runtime->trusted;
+    }
     for (size_t i = 0; i < worker->place_count; i++) {
         *next++ = "-p";
         *next++ = worker->places[i];

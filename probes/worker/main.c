@@ -155,6 +155,8 @@ static int configure(struct interop_runtime *runtime, char **arguments, struct i
     for (; status == 0 && arguments[0] && arguments[1]; arguments += 2)
         if (strcmp(arguments[0], "-o") == 0)
             status = interop_runtime_set_option(runtime, arguments[1], error);
+        else if (strcmp(arguments[0], "-t") == 0)
+            status = interop_runtime_trust_directory(runtime, arguments[1], error);
         else if (access(arguments[1], F_OK) == 0)
             status = interop_runtime_add_plugin_path(runtime, arguments[1], error);
     return status;

@@ -94,6 +94,19 @@ int interop_frame_copy(struct interop_frame *to, const struct interop_frame *fro
 int interop_frame_copy_timing(struct interop_frame *to, const struct interop_frame *from,
                               struct interop_error *error);
 
+/* ---- For code that may write where it should only read ---- */
+
+/** Whether a write to its pixels may be a fault, as it is in a subscriber's mapping. */
+bool interop_frame_is_read_only(const struct interop_frame *frame);
+/**
+ * Maps a frame of shared host memory once more, copy on write: the view reads the frame in place,
+ * and what is written to it stays in it. Fails with -EOPNOTSUPP for any other frame.
+ */
+int interop_frame_map_private(const struct interop_frame *frame, void **view,
+                              struct interop_error *error);
+/** Ends such a view. Call it before the frame is released. NULL is harmless. */
+void interop_frame_unmap_private(const struct interop_frame *frame, void *view);
+
 /* ---- Frames of the application's own ---- */
 
 /** Pixels that the application holds. */

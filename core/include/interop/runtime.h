@@ -30,6 +30,14 @@ int interop_runtime_add_plugin_path(struct interop_runtime *runtime, const char 
                                     struct interop_error *error);
 
 /*
+ * Loads the plugins in and below this directory whoever can write them. It is for a package that
+ * holds this library too, such as a Python wheel: whoever can change those plugins can already
+ * change the program. A later call replaces an earlier one. Fails if the path does not exist.
+ */
+int interop_runtime_trust_directory(struct interop_runtime *runtime, const char *path,
+                                    struct interop_error *error);
+
+/*
  * Sets "PLUGIN.KEY=VALUE"; a later value replaces an earlier one. "sim.cards=honest,drop" adds
  * simulated cards. An unknown plugin, key or value fails the first use, with -EINVAL.
  */

@@ -133,6 +133,8 @@ struct interop_survey_request {
     void *context;
     /* Optional, in place of `format`: devices are asked for its rate, scan and colours too. */
     struct interop_video video;
+    /* Optional. Asked about ten times a second. The survey then fails with -ECANCELED. */
+    bool (*cancelled)(void *context);
 };
 
 /*
