@@ -38,6 +38,7 @@ static int await_subscribers(struct end *end, const char *what, const struct sha
                                        .events = wait->fd >= 0 ? POLLIN : 0,
                                        .until_ns = clock_deadline(LIVENESS_POLL_MS),
                                        .is_polled = wait->is_polled,
+                                       .needs_release = wait->needs_release,
                                        .limit_ms = limit_ms});
 }
 

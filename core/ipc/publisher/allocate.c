@@ -18,6 +18,14 @@ static bool try_open(struct interop_publisher *publisher, void *context)
     return wanted->entry || publisher->ended;
 }
 
+static bool application_holds_every_slot(const struct interop_publisher *publisher)
+{
+    for (uint32_t i = 0; i < publisher->slots; i++)
+        if (publisher->entries[i].state != ENTRY_USED || !publisher->entries[i].local)
+            return false;
+    return true;
+}
+
 int allocate_entry(struct interop_publisher *publisher, bool wrapped, uint32_t timeout_ms,
                    struct share_wait *wait, struct entry **entry, struct interop_error *error)
 {
@@ -25,6 +33,8 @@ int allocate_entry(struct interop_publisher *publisher, bool wrapped, uint32_t t
     pthread_mutex_lock(&publisher->mutex);
     const bool in_time = wait ? leases_try(publisher, try_open, &wanted, wait)
                               : leases_await(publisher, timeout_ms, try_open, &wanted);
+    if (!in_time && wait)
+        wait->needs_release = !wrapped && application_holds_every_slot(publisher);
     pthread_mutex_unlock(&publisher->mutex);
     *entry = wanted.entry;
     if (!in_time && wait)
