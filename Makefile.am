@@ -30,6 +30,7 @@ include core/local.mk
 include vendors/local.mk
 include probes/local.mk
 include bindings/gstreamer/local.mk
+include bindings/python/local.mk
 include share/local.mk
 include tests/local.mk
 include scripts/local.mk

@@ -19,6 +19,8 @@ package_lists() {
     lab) echo "$root/tests/lab/packages.txt" ;;
     lint) echo "$root/scripts/packages.txt" ;;
     package) echo "$root/debian/packages.txt" ;;
+    wheel) echo "$root/bindings/python/packages.txt" ;;
+    reference) echo "$root/scripts/reference/packages.txt" ;;
     ci) echo "$root/.ci/packages.txt" ;;
     esac
 }

@@ -36,4 +36,4 @@ exampledir = $(docdir)/examples
 dist_example_DATA = \
 	share/examples/draw.c share/examples/first-frames.c share/examples/relay.c \
 	share/examples/capture.c share/examples/playout.c share/examples/resident-sum.cu \
-	share/examples/share-torch.py share/examples/stream-cublas.cu share/examples/stream-order.c
+	share/examples/overlay.py share/examples/stream-cublas.cu share/examples/stream-order.c

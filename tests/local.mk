@@ -66,4 +66,5 @@ include tests/kinds/local.mk
 include tests/kit/local.mk
 include tests/gstreamer/local.mk
 include tests/aja/local.mk
+include tests/python/local.mk
 include tests/install/local.mk

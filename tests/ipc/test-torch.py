@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""PyTorch on a real GPU: the example, and a tensor of PyTorch's own published in place."""
+"""PyTorch on a real GPU: a subscriber, and a tensor of PyTorch's own published in place."""
 
 import ctypes
 import importlib.util
@@ -11,8 +11,7 @@ import unittest
 import programs
 
 FRAME_SIZE = 1 << 20
-DATA = programs.PREFIX / "share/doc/interop" if programs.PREFIX else programs.SOURCE_DIR / "share"
-EXAMPLE = DATA / "examples/share-torch.py"
+SUBSCRIBER = importlib.util.find_spec("torch_subscriber").origin
 LIBRARIES = programs.PREFIX / "lib" if programs.PREFIX else programs.BUILD_DIR / ".libs"
 
 
@@ -28,35 +27,33 @@ class PublisherRequest(ctypes.Structure):
 
 
 class Torch(programs.TestCase):
-    def start_example(self):
+    def start_subscriber(self):
         name = str(self.scratch() / "frames")
-        example = subprocess.Popen(
-            [sys.executable, EXAMPLE, name], stdout=subprocess.PIPE, text=True
+        subscriber = subprocess.Popen(
+            [sys.executable, SUBSCRIBER, name], stdout=subprocess.PIPE, text=True
         )
-        self.addCleanup(example.kill)
-        return name, example
+        self.addCleanup(subscriber.kill)
+        return name, subscriber
 
-    def rows(self, example):
-        output = example.communicate(timeout=programs.DEADLINE_SECONDS)[0]
-        self.assertEqual(example.returncode, 0)
+    def rows(self, subscriber):
+        output = subscriber.communicate(timeout=programs.DEADLINE_SECONDS)[0]
+        self.assertEqual(subscriber.returncode, 0)
         return [line.split() for line in output.splitlines()]
 
-    def test_the_example_reads_the_pool_in_place(self):
-        name, example = self.start_example()
+    def test_a_subscriber_reads_the_pool_in_place(self):
+        name, subscriber = self.start_subscriber()
         frames = self.scratch() / "frames.raw"
         frames.write_bytes(b"".join(bytes([value]) * FRAME_SIZE for value in range(8)))
         flags = ["--memory=cuda:0", f"--frame-size={FRAME_SIZE}", "--depth=1", "--subscribers=1"]
         done = programs.run("interop-pipe", *flags, f"file:{frames}", f"share:{name}")
         self.assertEqual(done.returncode, 0, done.stderr)
-        rows = self.rows(example)
+        rows = self.rows(subscriber)
         expected = [["cuda:0", rows[0][1], f"{FRAME_SIZE}", f"{n * FRAME_SIZE}"] for n in range(8)]
         self.assertEqual(rows, expected)
 
     def test_a_strided_view_of_pytorchs_memory_is_published_in_place(self):
-        name, example = self.start_example()
-        spec = importlib.util.spec_from_file_location("example", EXAMPLE)
-        module = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
+        name, subscriber = self.start_subscriber()
+        module = importlib.import_module("torch_subscriber")
         interop, make, torch = module.interop, module.make, module.torch
         # The pool is too small for the tensor, so a copy would fail.
         request = PublisherRequest(
@@ -75,7 +72,7 @@ class Torch(programs.TestCase):
         interop.interop_buffer_release(buffer)
         self.assertEqual(interop.interop_publisher_shutdown(publisher, 60000, None), 0)
         interop.interop_publisher_destroy(publisher)
-        [row] = self.rows(example)
+        [row] = self.rows(subscriber)
         self.assertEqual(row[2:], [str(view.numel()), str(view.sum().item())])
 
 

@@ -46,8 +46,11 @@ int interop_descriptor_encode(const struct interop_descriptor *descriptor, void 
 int interop_descriptor_decode(const void *bytes, size_t size, struct interop_descriptor *descriptor,
                               struct interop_error *error);
 
+/* The version of the encoding that this library writes. */
 uint8_t interop_descriptor_format_version(void);
+/* The name of the protocol that its descriptors state. */
 const char *interop_descriptor_protocol(void);
+/* Whether it can import a descriptor that states this protocol. */
 bool interop_descriptor_supports_protocol(const char *protocol);
 
 /* ---- Exporting ---- */

@@ -69,7 +69,9 @@ int interop_memory_open(struct interop_runtime *runtime, const char *id,
 /* Frees and unlocks what is left. Not for the memory of a frame, which belongs to its source. */
 void interop_memory_close(struct interop_memory *memory);
 
+/* Its id, such as "cuda:0". Valid until it is closed. */
 const char *interop_memory_id(const struct interop_memory *memory);
+/* Whether its addresses are the CPU's pointers. */
 bool interop_memory_is_host(const struct interop_memory *memory);
 
 /* `address` is aligned to INTEROP_ALIGNMENT. Freeing any other address does nothing. */
@@ -88,8 +90,10 @@ int interop_memory_lock_host(struct interop_memory *memory, void *host, uint64_t
                              struct interop_error *error);
 void interop_memory_unlock_host(struct interop_memory *memory, void *host);
 
+/* Copies bytes from the memory to the host. */
 int interop_memory_read(const struct interop_memory *memory, uint64_t address, void *destination,
                         uint64_t length, struct interop_error *error);
+/* Copies bytes from the host to the memory. */
 int interop_memory_write(const struct interop_memory *memory, uint64_t address, const void *source,
                          uint64_t length, struct interop_error *error);
 

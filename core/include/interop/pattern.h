@@ -54,6 +54,7 @@ INTEROP_PATTERN_FUNCTION uint64_t interop_pattern_word(uint64_t nonce, uint64_t 
     return interop_pattern_clamp(mixed ^ (nonce >> 56) * INTEROP_PATTERN_EACH_BYTE);
 }
 
+/* The pattern's byte at this offset in the frame. */
 INTEROP_PATTERN_FUNCTION uint8_t interop_pattern_byte(uint64_t nonce, uint64_t offset)
 {
     return (uint8_t)(interop_pattern_word(nonce, offset / 8) >> (offset % 8 * 8));

@@ -191,6 +191,7 @@ int interop_roce_sender_send(struct interop_roce_sender *sender,
 
 #define INTEROP_ROCE_ENDPOINT_TEXT_SIZE 256U
 
+/* Writes the endpoint as the JSON object of an endpoint file. */
 void interop_roce_endpoint_to_json(const struct interop_roce_endpoint *endpoint,
                                    char text[INTEROP_ROCE_ENDPOINT_TEXT_SIZE]);
 /* Takes UTF-8, UTF-16 or UTF-32. Fails with -EINVAL, naming the member. */

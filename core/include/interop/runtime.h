@@ -49,6 +49,7 @@ void interop_runtime_set_timeout(struct interop_runtime *runtime, uint32_t timeo
 
 /* Receives one line of printable UTF-8 at a time, from any thread. */
 typedef void interop_log_function(void *context, enum interop_log_level level, const char *message);
+/* Sets where the log goes. With NULL, the default, it goes nowhere. */
 void interop_runtime_set_log(struct interop_runtime *runtime, interop_log_function *log,
                              void *context);
 

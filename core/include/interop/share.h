@@ -122,11 +122,13 @@ int interop_publisher_wrap_frame(struct interop_publisher *publisher,
 int interop_publisher_publish(struct interop_publisher *publisher, struct interop_buffer *buffer,
                               struct interop_error *error);
 
+/* Waits until it has at least `count` subscribers. */
 int interop_publisher_await_subscribers(struct interop_publisher *publisher, uint32_t count,
                                         uint32_t timeout_ms, struct interop_error *error);
 /* Describes peer `index`, counted from 0, or fails with -ENOENT past the last. */
 int interop_publisher_get_route(struct interop_publisher *publisher, uint32_t index,
                                 struct interop_share_route *route, struct interop_error *error);
+/* How many slots of its pool are free now. */
 uint32_t interop_publisher_free_slots(struct interop_publisher *publisher);
 
 /* ---- Subscribing ---- */
@@ -171,8 +173,11 @@ int interop_subscriber_receive(struct interop_subscriber *subscriber, uint32_t t
  */
 int interop_subscriber_fd(struct interop_subscriber *subscriber);
 
+/* The layout of the publisher's frames. */
 const struct interop_format *interop_subscriber_format(const struct interop_subscriber *subscriber);
+/* The id of the memory in which it gets them. */
 const char *interop_subscriber_memory(const struct interop_subscriber *subscriber);
+/* Describes its connection. Set route->struct_size first. */
 int interop_subscriber_get_route(struct interop_subscriber *subscriber,
                                  struct interop_share_route *route, struct interop_error *error);
 

@@ -197,6 +197,7 @@ struct interop_place {
     uint64_t address;
 };
 
+/* An address in a memory. */
 static inline struct interop_place interop_place_at(const struct interop_memory *memory,
                                                     uint64_t address)
 {
@@ -204,6 +205,7 @@ static inline struct interop_place interop_place_at(const struct interop_memory 
     return place;
 }
 
+/* A pointer of the CPU. */
 static inline struct interop_place interop_place_on_host(const void *pointer)
 {
     return interop_place_at(NULL, (uint64_t)(uintptr_t)pointer);

@@ -9,10 +9,10 @@
 #ifndef INTEROP_SURVEY_H
 #define INTEROP_SURVEY_H
 
-#include <interop/video.h>
 #include <interop/runtime.h>
 #include <interop/topology.h>
 #include <interop/verify.h>
+#include <interop/video.h>
 #include <stddef.h>
 
 #ifdef __cplusplus

@@ -1,17 +1,12 @@
-#!/usr/bin/env python3
 # SPDX-License-Identifier: MIT
-"""Hands shared frames to PyTorch with no copy.
-
-interop-pipe --memory cuda:0 --frames 10 --subscribers 1 pattern share:camera &
-python3 share-torch.py camera
-"""
+"""torch_subscriber.py NAME: hands shared frames to PyTorch through the C API's own DLPack calls."""
 
 import ctypes
 import errno
 import sys
 from ctypes import byref, c_char, c_char_p, c_int32, c_int64, c_uint32, c_void_p
 
-import torch  # type: ignore[import]
+import torch
 
 ZERO_COPY_REQUIRED = 2
 TIMEOUT_MS = 60000
