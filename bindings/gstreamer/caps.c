@@ -13,16 +13,22 @@
 #define OTHER "application/x-interop"
 
 #define H273_UNSPECIFIED 2
+#define MOST_PIXEL_FORMATS 256
 
 static const char *name_of(const struct interop_video *video)
 {
     return interop_video_pixels_name(video, INTEROP_NAMING_GSTREAMER);
 }
 
+/* Each frame asks, and both tables are searched name by name. */
 static GstVideoFormat raw_format_of(const struct interop_video *video)
 {
-    return name_of(video) && !video->bayer ? gst_video_format_from_string(name_of(video))
-                                           : GST_VIDEO_FORMAT_UNKNOWN;
+    static _Atomic GstVideoFormat known[MOST_PIXEL_FORMATS];
+    if (video->bayer || video->pixel_format >= G_N_ELEMENTS(known))
+        return GST_VIDEO_FORMAT_UNKNOWN;
+    if (!known[video->pixel_format] && name_of(video))
+        known[video->pixel_format] = gst_video_format_from_string(name_of(video));
+    return known[video->pixel_format];
 }
 
 static void append_formats(GstCaps *caps, const char *media_type, bool is_bayer)
@@ -286,9 +292,14 @@ bool layout_to_info(const struct interop_video *video, GstVideoInfo *info)
 
 void layout_add_meta(const struct interop_video *video, GstBuffer *buffer)
 {
-    GstVideoInfo info;
-    if (layout_to_info(video, &info))
-        gst_buffer_add_video_meta_full(buffer, GST_VIDEO_FRAME_FLAG_NONE,
-                                       GST_VIDEO_INFO_FORMAT(&info), video->width, video->height,
-                                       video->plane_count, info.offset, info.stride);
+    gsize offsets[GST_VIDEO_MAX_PLANES] = {0};
+    gint strides[GST_VIDEO_MAX_PLANES] = {0};
+    for (uint32_t i = 0; i < video->plane_count; i++) {
+        offsets[i] = video->planes[i].offset;
+        strides[i] = (gint)video->planes[i].stride;
+    }
+    if (raw_format_of(video))
+        gst_buffer_add_video_meta_full(buffer, GST_VIDEO_FRAME_FLAG_NONE, raw_format_of(video),
+                                       video->width, video->height, video->plane_count, offsets,
+                                       strides);
 }

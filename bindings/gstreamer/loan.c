@@ -7,6 +7,7 @@ struct lender {
     GMutex mutex;
     GCond returned;
     guint lent;
+    guint waiters; /* GLib makes a system call for each signal, heard or not */
     guint64 losses;
     guint64 copies;
     const char *copy_reason;
@@ -34,11 +35,15 @@ void lender_unref(struct lender *lender)
 
 bool lender_await_fewer(struct lender *lender, guint limit, guint timeout_ms)
 {
-    const gint64 deadline = g_get_monotonic_time() + timeout_ms * G_TIME_SPAN_MILLISECOND;
     g_mutex_lock(&lender->mutex);
-    while (lender->lent >= limit && timeout_ms &&
-           g_cond_wait_until(&lender->returned, &lender->mutex, deadline))
-        continue;
+    if (lender->lent >= limit && timeout_ms) {
+        const gint64 deadline = g_get_monotonic_time() + timeout_ms * G_TIME_SPAN_MILLISECOND;
+        lender->waiters++;
+        while (lender->lent >= limit &&
+               g_cond_wait_until(&lender->returned, &lender->mutex, deadline))
+            continue;
+        lender->waiters--;
+    }
     const bool is_fewer = lender->lent < limit;
     g_mutex_unlock(&lender->mutex);
     return is_fewer;
@@ -78,9 +83,21 @@ void lender_forget_counts(struct lender *lender)
 
 /* ---- Loans ---- */
 
-static G_DEFINE_QUARK(InteropLoan, loan)
+struct frame_memory {
+    GstMemory memory;
+    struct loan *loan;
+    GMutex mutex;
+    void *downloaded;
+};
 
-    struct loan *loan_new(struct lender *lender, const struct interop_frame *frame)
+static void free_memory(GstAllocator *allocator, GstMemory *base);
+
+static GQuark loan_quark(void)
+{
+    return g_quark_from_static_string("InteropLoan");
+}
+
+struct loan *loan_new(struct lender *lender, const struct interop_frame *frame)
 {
     struct loan *loan = g_new0(struct loan, 1);
     loan->lender = g_atomic_rc_box_acquire(lender);
@@ -106,7 +123,8 @@ static void end_loan(void *data)
     interop_frame_release(loan->frame);
     g_mutex_lock(&lender->mutex);
     lender->lent--;
-    g_cond_broadcast(&lender->returned);
+    if (lender->waiters)
+        g_cond_broadcast(&lender->returned);
     g_mutex_unlock(&lender->mutex);
     lender_unref(lender);
     g_free(loan);
@@ -128,6 +146,8 @@ void loan_attach(GstMemory *memory, struct loan *loan)
 
 struct loan *loan_of_memory(GstMemory *memory)
 {
+    if (memory->allocator && GST_ALLOCATOR_GET_CLASS(memory->allocator)->free == free_memory)
+        return ((struct frame_memory *)memory)->loan;
     return gst_mini_object_get_qdata(GST_MINI_OBJECT(memory), loan_quark());
 }
 
@@ -139,13 +159,6 @@ struct loan *loan_of_buffer(GstBuffer *buffer)
 }
 
 /* ---- As system memory ---- */
-
-struct frame_memory {
-    GstMemory memory;
-    struct loan *loan;
-    GMutex mutex;
-    void *downloaded;
-};
 
 typedef GstAllocator GstInteropAllocator;
 typedef GstAllocatorClass GstInteropAllocatorClass;
@@ -211,6 +224,7 @@ static void free_memory(GstAllocator *allocator, GstMemory *base)
     struct frame_memory *memory = (struct frame_memory *)base;
     (void)allocator;
     g_mutex_clear(&memory->mutex);
+    end_loan(memory->loan);
     g_free(memory->downloaded);
     g_free(memory);
 }
@@ -240,10 +254,9 @@ GstMemory *loan_to_memory(struct loan *loan)
     static GOnce allocator = G_ONCE_INIT;
     const gsize size = loan->frame->video.size;
     struct frame_memory *memory = g_new0(struct frame_memory, 1);
-    gst_memory_init(&memory->memory, 0, g_once(&allocator, make_allocator, NULL), NULL, size, 0, 0,
-                    size);
+    gst_memory_init(&memory->memory, loan->empty ? 0 : GST_MEMORY_FLAG_READONLY,
+                    g_once(&allocator, make_allocator, NULL), NULL, size, 0, 0, size);
     g_mutex_init(&memory->mutex);
     memory->loan = loan;
-    loan_attach(&memory->memory, loan);
     return &memory->memory;
 }

@@ -33,7 +33,7 @@ struct loan {
 struct loan *loan_new(struct lender *lender, const struct interop_frame *frame);
 struct loan *loan_new_empty(struct lender *lender, struct interop_frame *frame);
 
-/* The loan lasts until the memory is freed or gets another, which may be NULL. */
+/* For another allocator's memory. The loan lasts until that is freed or gets another, or NULL. */
 void loan_attach(GstMemory *memory, struct loan *loan);
 struct loan *loan_of_memory(GstMemory *memory);
 /* NULL unless the buffer is one whole frame. */

@@ -14,23 +14,41 @@
 #define CEA608_SDID 2
 #define CEA608_PACKET_BYTES 3
 
-static GType side_data_api;
+enum {
+    SEQUENCE,
+    TIMESTAMP,
+    PRESENTATION,
+    EVIDENCE,
+    HOPS,
+    BLANK,
+    FROZEN,
+    FIELD_COUNT
+};
+
+/* Looking these up by name would be much of what a frame costs. */
+static const GstMetaInfo *frame_info;
+static const GstMetaInfo *side_data_info;
+static GQuark fields[FIELD_COUNT];
 
 void meta_register(void)
 {
     static const gchar *no_tags[] = {NULL};
-    gst_meta_register_custom(FRAME_META, no_tags, NULL, NULL, NULL);
-    side_data_api = gst_meta_register_custom(SIDE_DATA_META, no_tags, NULL, NULL, NULL)->api;
+    static const char *const names[FIELD_COUNT] = {
+        "sequence", "timestamp-ns", "presentation-ns", "evidence", "hops", "blank", "frozen"};
+    frame_info = gst_meta_register_custom(FRAME_META, no_tags, NULL, NULL, NULL);
+    side_data_info = gst_meta_register_custom(SIDE_DATA_META, no_tags, NULL, NULL, NULL);
+    for (size_t i = 0; i < FIELD_COUNT; i++)
+        fields[i] = g_quark_from_static_string(names[i]);
 }
 
-static GstStructure *add_custom(GstBuffer *buffer, const char *name)
+static GstStructure *add_custom(GstBuffer *buffer, const GstMetaInfo *info)
 {
-    return gst_custom_meta_get_structure(gst_buffer_add_custom_meta(buffer, name));
+    return gst_custom_meta_get_structure((GstCustomMeta *)gst_buffer_add_meta(buffer, info, NULL));
 }
 
 static void add_side_data(GstBuffer *buffer, uint32_t type, const char *name, GBytes *data)
 {
-    gst_structure_set(add_custom(buffer, SIDE_DATA_META), "type", G_TYPE_UINT, type, "name",
+    gst_structure_set(add_custom(buffer, side_data_info), "type", G_TYPE_UINT, type, "name",
                       G_TYPE_STRING, name, "data", G_TYPE_BYTES, data, NULL);
     g_bytes_unref(data);
 }
@@ -88,13 +106,16 @@ static void add_timecode(GstBuffer *buffer, const struct interop_frame *frame)
 void meta_add_all(GstBuffer *buffer, const struct interop_frame *frame)
 {
     struct interop_side_item item;
-    gst_structure_set(add_custom(buffer, FRAME_META), "sequence", G_TYPE_UINT64, frame->sequence,
-                      "timestamp-ns", G_TYPE_UINT64, frame->timestamp_ns, "presentation-ns",
-                      G_TYPE_UINT64, frame->presentation_ns, "evidence", G_TYPE_STRING,
-                      interop_frame_evidence_name(frame->evidence), "hops", G_TYPE_UINT,
-                      frame->hops, "blank", G_TYPE_BOOLEAN,
-                      (frame->flags & INTEROP_FRAME_BLANK) != 0, "frozen", G_TYPE_BOOLEAN,
-                      (frame->flags & INTEROP_FRAME_FROZEN) != 0, NULL);
+    /* Since 1.26 names are preferred to quarks, which still work. */
+    G_GNUC_BEGIN_IGNORE_DEPRECATIONS
+    gst_structure_id_set(
+        add_custom(buffer, frame_info), fields[SEQUENCE], G_TYPE_UINT64, frame->sequence,
+        fields[TIMESTAMP], G_TYPE_UINT64, frame->timestamp_ns, fields[PRESENTATION], G_TYPE_UINT64,
+        frame->presentation_ns, fields[EVIDENCE], G_TYPE_STRING,
+        interop_frame_evidence_name(frame->evidence), fields[HOPS], G_TYPE_UINT, frame->hops,
+        fields[BLANK], G_TYPE_BOOLEAN, (frame->flags & INTEROP_FRAME_BLANK) != 0, fields[FROZEN],
+        G_TYPE_BOOLEAN, (frame->flags & INTEROP_FRAME_FROZEN) != 0, NULL);
+    G_GNUC_END_IGNORE_DEPRECATIONS
     add_timecode(buffer, frame);
     for (uint32_t i = 0; interop_frame_get_side_data(frame, i, &item) == 0; i++) {
         add_side_data(buffer, item.type, item.name, g_bytes_new(item.data, item.size));
@@ -174,7 +195,7 @@ static int visit_items(GstBuffer *buffer, item_visitor *visit, void *context)
             g_ptr_array_add(captions, meta);
     state = NULL;
     while (status == 0 &&
-           (meta = gst_buffer_iterate_meta_filtered(buffer, &state, side_data_api))) {
+           (meta = gst_buffer_iterate_meta_filtered(buffer, &state, side_data_info->api))) {
         struct interop_side_item item;
         GBytes *bytes = bytes_of(meta, &item.type, &item.name);
         item.data = bytes ? g_bytes_get_data(bytes, NULL) : NULL;
@@ -241,7 +262,7 @@ bool meta_has_raw_captions(GstBuffer *buffer)
 
 bool meta_get_origin(GstBuffer *buffer, guint64 *sequence, guint64 *timestamp_ns)
 {
-    GstCustomMeta *meta = gst_buffer_get_custom_meta(buffer, FRAME_META);
+    GstCustomMeta *meta = (GstCustomMeta *)gst_buffer_get_meta(buffer, frame_info->api);
     return meta && gst_structure_get(gst_custom_meta_get_structure(meta), "sequence", G_TYPE_UINT64,
                                      sequence, "timestamp-ns", G_TYPE_UINT64, timestamp_ns, NULL);
 }
@@ -251,7 +272,8 @@ bool meta_get_origin(GstBuffer *buffer, guint64 *sequence, guint64 *timestamp_ns
 static GstMeta *find_audio(GstBuffer *buffer, GBytes **bytes)
 {
     gpointer state = NULL;
-    for (GstMeta *meta; (meta = gst_buffer_iterate_meta_filtered(buffer, &state, side_data_api));) {
+    for (GstMeta *meta;
+         (meta = gst_buffer_iterate_meta_filtered(buffer, &state, side_data_info->api));) {
         uint32_t type = 0;
         const char *name = NULL;
         *bytes = bytes_of(meta, &type, &name);

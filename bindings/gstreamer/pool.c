@@ -13,6 +13,7 @@
 struct state {
     struct endpoint *sink; /* its element has a reference */
     struct interop_video video;
+    struct interop_video standard;    /* in GStreamer's own layout */
     struct interop_pool *host_frames; /* for a sink whose own the CPU cannot reach; or NULL */
     struct cuda_link *cuda;           /* or NULL */
     GstBufferPoolClass *parent;
@@ -20,11 +21,12 @@ struct state {
     atomic_bool is_hoarded;
 };
 
-static G_DEFINE_QUARK(InteropPoolState, state)
+/* Set with the pool's class. */
+static GQuark state_quark;
 
-    static struct state *state_of(GstBufferPool *pool)
+static struct state *state_of(GstBufferPool *pool)
 {
-    return g_object_get_qdata(G_OBJECT(pool), state_quark());
+    return g_object_get_qdata(G_OBJECT(pool), state_quark);
 }
 
 static void free_state(void *data)
@@ -58,8 +60,7 @@ static gboolean set_config(GstBufferPool *pool, GstStructure *config)
         state->cuda || gst_buffer_pool_config_has_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
     state->is_hoarded = least > MOST_LENT_UPSTREAM;
     gst_caps_ref(caps);
-    gst_buffer_pool_config_set_params(config, caps,
-                                      MAX(size, (guint)layout_default(&state->video).size), 0, 0);
+    gst_buffer_pool_config_set_params(config, caps, MAX(size, (guint)state->standard.size), 0, 0);
     gst_caps_unref(caps);
     return state->parent->set_config(pool, config);
 }
@@ -105,13 +106,12 @@ static struct interop_frame *await_frame(GstBufferPool *pool, bool may_wait)
 
 static bool fits(const struct state *state, const struct interop_frame *frame)
 {
-    const struct interop_video standard = layout_default(&state->video);
     GstVideoInfo info;
     if (!interop_video_same_picture(&frame->video, &state->video))
         return false;
     if (state->cuda)
         return cuda_ops()->can_lend(interop_memory_id(frame->memory), &frame->video);
-    return frame->host && (layout_equal(&frame->video, &standard) ||
+    return frame->host && (layout_equal(&frame->video, &state->standard) ||
                            (state->takes_any_layout && layout_to_info(&frame->video, &info)));
 }
 
@@ -137,13 +137,13 @@ static GstFlowReturn acquire_buffer(GstBufferPool *pool, GstBuffer **buffer,
     *buffer = gst_buffer_new();
     gst_buffer_append_memory(*buffer, memory);
     layout_add_meta(&frame->video, *buffer);
-    gst_mini_object_set_qdata(GST_MINI_OBJECT(*buffer), state_quark(), state, NULL);
+    gst_mini_object_set_qdata(GST_MINI_OBJECT(*buffer), state_quark, state, NULL);
     return GST_FLOW_OK;
 }
 
 static bool is_frame(GstBuffer *buffer)
 {
-    return gst_mini_object_get_qdata(GST_MINI_OBJECT(buffer), state_quark());
+    return gst_mini_object_get_qdata(GST_MINI_OBJECT(buffer), state_quark);
 }
 
 static void reset_buffer(GstBufferPool *pool, GstBuffer *buffer)
@@ -164,6 +164,7 @@ static void init_class(gpointer class, gpointer unused)
 {
     GstBufferPoolClass *pool_class = class;
     (void)unused;
+    state_quark = g_quark_from_static_string("InteropPoolState");
     pool_class->get_options = get_options;
     pool_class->set_config = set_config;
     pool_class->acquire_buffer = acquire_buffer;
@@ -204,6 +205,7 @@ GstBufferPool *pool_new(struct endpoint *sink, struct interop_runtime *runtime, 
     state->sink = sink;
     gst_object_ref(sink->element);
     interop_sink_video(sink->sink, &state->video);
+    state->standard = layout_default(&state->video);
     if (!find_frames(state, runtime, caps_are_cuda(caps))) {
         free_state(state);
         return NULL;
@@ -212,12 +214,12 @@ GstBufferPool *pool_new(struct endpoint *sink, struct interop_runtime *runtime, 
     GstBufferPool *pool = gst_object_ref_sink(g_object_new(
         derive_type(parent, state->cuda ? "GstInteropCudaPool" : "GstInteropPool"), NULL));
     state->parent = g_type_class_peek(parent);
-    g_object_set_qdata_full(G_OBJECT(pool), state_quark(), state, free_state);
+    g_object_set_qdata_full(G_OBJECT(pool), state_quark, state, free_state);
 
     GstStructure *config = gst_buffer_pool_get_config(pool);
     if (state->cuda)
         cuda_ops()->set_up_pool(state->cuda, pool, config);
-    *size = (guint)layout_default(&state->video).size;
+    *size = (guint)state->standard.size;
     gst_buffer_pool_config_set_params(config, caps, *size, 0, 0);
     if (!gst_buffer_pool_set_config(pool, config))
         gst_clear_object(&pool);
@@ -226,5 +228,6 @@ GstBufferPool *pool_new(struct endpoint *sink, struct interop_runtime *runtime, 
 
 struct endpoint *pool_sink(GstBufferPool *pool)
 {
-    return state_of(pool) ? state_of(pool)->sink : NULL;
+    return GST_BUFFER_POOL_GET_CLASS(pool)->acquire_buffer == acquire_buffer ? state_of(pool)->sink
+                                                                             : NULL;
 }

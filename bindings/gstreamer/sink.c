@@ -167,6 +167,8 @@ static gboolean set_caps(GstBaseSink *base, GstCaps *caps)
         return FALSE;
     }
     gst_caps_replace(&self->intake.caps, caps);
+    self->intake.interlace_mode =
+        gst_structure_get_string(gst_caps_get_structure(caps, 0), "interlace-mode");
     self->intake.video = video;
     self->intake.agreed = (struct interop_video){0};
     return TRUE;

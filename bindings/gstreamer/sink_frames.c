@@ -12,8 +12,7 @@
 static struct interop_video video_of(const struct intake *intake, GstBuffer *buffer)
 {
     struct interop_video video = intake->video;
-    const char *mode =
-        gst_structure_get_string(gst_caps_get_structure(intake->caps, 0), "interlace-mode");
+    const char *mode = intake->interlace_mode;
     if (video.scan || !mode)
         return video;
     if (strcmp(mode, "mixed") == 0 &&

@@ -10,6 +10,7 @@ struct intake {
     struct endpoint *endpoint; /* open */
     struct interop_memory *host;
     GstCaps *caps;
+    const char *interlace_mode;  /* of the caps, or NULL */
     struct interop_video video;  /* of the caps */
     struct interop_video agreed; /* the last of a frame that the caps describe */
 
