@@ -11,6 +11,8 @@
 #include <string.h>
 
 #define MOST_GPUS 64
+#define TEXTURE_PITCH 32
+#define TEXTURE_ALIGNMENT 512
 
 struct cuda_link {
     GstCudaContext *context;
@@ -84,19 +86,31 @@ static GstCaps *caps(const GstCaps *system)
     return copy;
 }
 
-/* To map it for the CPU, GStreamer copies it as one plane with the first one's rows. */
+static bool has_caps(const char *memory, const struct interop_video *video)
+{
+    GstVideoInfo info;
+    return gpu_of(memory) >= 0 && video->pixel_format != INTEROP_PIXEL_V210 &&
+           layout_to_info(video, &info);
+}
+
+/*
+ * cudaconvert reads each plane as a texture, and gives a wrong picture if one is not aligned. To
+ * map the frame for the CPU, GStreamer copies it as one plane with the first one's rows.
+ */
 static bool can_lend(const char *memory, const struct interop_video *video)
 {
     const struct interop_plane *first = &video->planes[0];
     GstVideoInfo info;
-    if (gpu_of(memory) < 0 || video->pixel_format == INTEROP_PIXEL_V210 ||
-        !layout_to_info(video, &info) || video->size % first->stride)
+    if (!has_caps(memory, video) || !layout_to_info(video, &info) || video->size % first->stride)
         return false;
     const uint32_t copied = video->width * (uint32_t)GST_VIDEO_INFO_COMP_PSTRIDE(&info, 0);
-    for (uint32_t i = 0; copied < first->stride && i < video->plane_count; i++) {
+    for (uint32_t i = 0; i < video->plane_count; i++) {
         const struct interop_plane *plane = &video->planes[i];
-        if (plane->stride != first->stride || plane->offset % first->stride ||
-            plane->row_bytes > copied)
+        const bool is_copied_whole =
+            copied >= first->stride ||
+            (plane->stride == first->stride && plane->offset % first->stride == 0 &&
+             plane->row_bytes <= copied);
+        if (!is_copied_whole || plane->stride % TEXTURE_PITCH || plane->offset % TEXTURE_ALIGNMENT)
             return false;
     }
     return true;
@@ -343,6 +357,7 @@ const struct cuda_ops *cuda_ops(void)
 {
     static const struct cuda_ops ops = {
         .caps = caps,
+        .has_caps = has_caps,
         .can_lend = can_lend,
         .answer = answer,
         .peer_memory = peer_memory,

@@ -14,7 +14,9 @@ struct cuda_link;
 struct cuda_ops {
     /* The same caps with CUDA's feature. */
     GstCaps *(*caps)(const GstCaps *system);
-    /* Whether GStreamer's CUDA elements can use a frame of that memory and layout in place. */
+    /* Whether GStreamer's CUDA elements know such frames. */
+    bool (*has_caps)(const char *memory, const struct interop_video *video);
+    /* Whether they can also use that layout in place. */
     bool (*can_lend)(const char *memory, const struct interop_video *video);
     /*
      * Gives a neighbour the library's context, so that both share streams and no context switch

@@ -88,12 +88,15 @@ static gboolean decide_allocation(GstBaseSrc *base, GstQuery *query)
         gst_query_parse_nth_allocation_pool(query, 0, &proposed, NULL, &self->least_held, NULL);
     if (proposed && pool_sink(proposed))
         self->sink_pool = gst_object_ref(proposed);
-    if (cuda_ops() && caps && caps_are_cuda(caps) && self->video.size)
-        self->cuda = cuda_ops()->link_downstream(
-            interop_memory_id(interop_source_memory(self->endpoint.source)), query);
-    self->takes_layout = self->cuda || self->sink_pool || layout_equal(&self->video, &standard) ||
-                         (layout_to_info(&self->video, &info) &&
-                          gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL));
+    if (cuda_ops() && caps && caps_are_cuda(caps) && self->video.size) {
+        const char *memory = interop_memory_id(interop_source_memory(self->endpoint.source));
+        self->cuda = cuda_ops()->link_downstream(memory, query);
+        self->takes_layout = cuda_ops()->can_lend(memory, &self->video);
+    } else {
+        self->takes_layout = self->sink_pool || layout_equal(&self->video, &standard) ||
+                             (layout_to_info(&self->video, &info) &&
+                              gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL));
+    }
     while (gst_query_get_n_allocation_pools(query) > 0)
         gst_query_remove_nth_allocation_pool(query, 0);
     if (!caps || !self->video.size)
@@ -182,10 +185,10 @@ static int read_frame(GstInteropSrc *self, const struct interop_frame **frame,
 static const char *reason_to_copy(GstInteropSrc *self, const struct interop_frame *frame)
 {
     const guint most = MIN(self->max_held, self->spare_frames);
-    if (self->sink_pool && self->least_held < self->max_held)
-        return NULL;
     if (!self->takes_layout)
         return "the next element cannot take the frame's strides";
+    if (self->sink_pool && self->least_held < self->max_held)
+        return NULL;
     if (frame->flags & INTEROP_FRAME_VOLATILE)
         return "a device may overwrite the frame while it is in use";
     if (self->least_held >= most || !lender_await_fewer(self->endpoint.lender, most, 0))

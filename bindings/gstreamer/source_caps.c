@@ -110,9 +110,12 @@ int source_choose_caps(struct endpoint *endpoint, const struct interop_video *vi
     g_autoptr(GstCaps) peer = gst_pad_peer_query_caps(endpoint->pad, NULL);
     /* An element that takes any caps knows nothing of CUDA. */
     const bool offers_cuda =
-        cuda_ops() && cuda_ops()->can_lend(memory, video) && !gst_caps_is_any(peer);
-    g_autoptr(GstCaps) offer = offers_cuda ? cuda_ops()->caps(own) : gst_caps_new_empty();
-    gst_caps_append(offer, gst_caps_ref(own));
+        cuda_ops() && cuda_ops()->has_caps(memory, video) && !gst_caps_is_any(peer);
+    GstCaps *on_gpu = offers_cuda ? cuda_ops()->caps(own) : gst_caps_new_empty();
+    /* What needs no copy comes first. */
+    g_autoptr(GstCaps) offer = offers_cuda && cuda_ops()->can_lend(memory, video)
+                                   ? gst_caps_merge(on_gpu, gst_caps_ref(own))
+                                   : gst_caps_merge(gst_caps_ref(own), on_gpu);
     g_autoptr(GstCaps) common = gst_caps_intersect_full(offer, peer, GST_CAPS_INTERSECT_FIRST);
     if (gst_caps_is_empty(common)) {
         g_autofree char *gives =

@@ -37,10 +37,18 @@ class Gpu(gstreamer.TestCase):
         return sent["copies"], received["copies"]
 
     def test_from_cudaupload_to_cudaconvert_with_no_copy(self):
-        for name, width in [("NV12", 1280), ("NV12", 1366), ("I420", 1280), ("P010_10LE", 1280)]:
-            with self.subTest(name=name, width=width):
-                after = f"{convert('RGBA')} ! cudadownload ! video/x-raw"
-                self.assertEqual(self.cross(f"{draw(name, width)} ! cudaupload", after), (0, 0))
+        after = f"{convert('RGBA')} ! cudadownload ! video/x-raw"
+        for name in ("NV12", "I420", "P010_10LE"):
+            with self.subTest(name):
+                self.assertEqual(self.cross(f"{draw(name)} ! cudaupload", after), (0, 0))
+
+    def test_rows_that_are_no_texture_are_copied_unless_a_stride_pads_them(self):
+        before = f"{draw('NV12', 1366)} ! cudaupload"
+        after = f"{convert('RGBA')} ! cudadownload ! video/x-raw"
+        for stride, copies in [(1366, FRAMES), (1408, 0)]:
+            with self.subTest(stride):
+                sink = f'options="subscribers=1 stride={stride}"'
+                self.assertEqual(self.cross(before, after, sink), (copies, copies))
 
     def test_from_cudaconvert_to_cudaconvert_with_no_copy(self):
         before = f"{draw('NV12', 3840, 2160)} ! cudaupload ! {convert('RGBA')} ! queue"
@@ -72,9 +80,10 @@ class Gpu(gstreamer.TestCase):
             "interopsrc location=share:out ! cudadownload ! video/x-raw ! filesink location=got"
         )
         self.launch(f"{draw('RGBA')} ! filesink location=expected")
-        self.assertEqual(publisher.wait().stats()["copies"] + relay.wait().stats()["copies"], 0)
-        self.assertIn("memory:CUDAMemory", relay.text)
         self.assert_same_files("expected", "got")
+        self.assertIn("memory:CUDAMemory", relay.text)
+        for stats in publisher.wait().stats(), relay.wait().stats():
+            self.assertEqual(stats["copies"], 0, stats.get("copy-reason"))
 
 
 if __name__ == "__main__":
