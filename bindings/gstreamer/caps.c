@@ -170,6 +170,10 @@ static struct interop_colorimetry get_colorimetry(const GstStructure *structure)
     GstVideoColorimetry is = {0};
     if (!text || !gst_video_colorimetry_from_string(&is, text))
         return (struct interop_colorimetry){0};
+    const char *name = gst_structure_get_string(structure, "format");
+    if (name &&
+        GST_VIDEO_FORMAT_INFO_IS_RGB(gst_video_format_get_info(gst_video_format_from_string(name))))
+        is.matrix = GST_VIDEO_COLOR_MATRIX_RGB;
     return (struct interop_colorimetry){
         .primaries = code_point(gst_video_color_primaries_to_iso(is.primaries)),
         .transfer = code_point(gst_video_transfer_function_to_iso(is.transfer)),
@@ -223,11 +227,24 @@ int caps_to_video(const GstCaps *caps, struct interop_video *video, struct inter
     return fail(error, -EREMCHG, "these caps cannot be served: %s: %s", cause.message, text);
 }
 
+static bool differ(uint8_t a, uint8_t b)
+{
+    return a && b && a != b;
+}
+
 bool caps_describe(const GstCaps *caps, const struct interop_video *video)
 {
     g_autoptr(GstCaps) own = caps_from_video(video);
-    return gst_structure_can_intersect(gst_caps_get_structure(own, 0),
-                                       gst_caps_get_structure(caps, 0));
+    GstStructure *is = gst_caps_get_structure(own, 0);
+    const GstStructure *said = gst_caps_get_structure(caps, 0);
+    const struct interop_colorimetry a = get_colorimetry(is);
+    const struct interop_colorimetry b = get_colorimetry(said);
+    /* The same colours have several spellings. */
+    if (gst_structure_get_string(said, "colorimetry"))
+        gst_structure_remove_field(is, "colorimetry");
+    return !differ(a.primaries, b.primaries) && !differ(a.transfer, b.transfer) &&
+           !differ(a.matrix, b.matrix) && !differ(a.range, b.range) &&
+           gst_structure_can_intersect(is, said);
 }
 
 /* ---- Layouts ---- */

@@ -136,7 +136,8 @@ static GstFlowReturn acquire_buffer(GstBufferPool *pool, GstBuffer **buffer,
         return state->parent->acquire_buffer(pool, buffer, params);
     *buffer = gst_buffer_new();
     gst_buffer_append_memory(*buffer, memory);
-    layout_add_meta(&frame->video, *buffer);
+    if (state->takes_any_layout)
+        layout_add_meta(&frame->video, *buffer);
     gst_mini_object_set_qdata(GST_MINI_OBJECT(*buffer), state_quark, state, NULL);
     return GST_FLOW_OK;
 }

@@ -31,8 +31,9 @@ static bool is_as_lent(struct intake *intake, GstBuffer *buffer, const struct in
     if (memcmp(lent, &intake->agreed, sizeof *lent) != 0 && !caps_describe(intake->caps, lent))
         return false;
     intake->agreed = *lent;
-    const struct interop_video layout = layout_of_buffer(lent, buffer);
-    return (!gst_buffer_get_video_meta(buffer) || layout_equal(&layout, lent)) &&
+    const struct interop_video layout =
+        gst_buffer_get_video_meta(buffer) ? layout_of_buffer(lent, buffer) : *lent;
+    return layout_equal(&layout, lent) &&
            (video.scan == lent->scan || !video.scan || (!lent->scan && intake->video.scan));
 }
 

@@ -40,6 +40,7 @@ typedef struct {
     GstBufferPool *sink_pool; /* an interopsink's, or NULL */
     struct cuda_link *cuda;   /* with CUDA's caps; or NULL */
     bool takes_layout;
+    bool has_default_layout;
     guint least_held;
 } GstInteropSrc;
 typedef GstPushSrcClass GstInteropSrcClass;
@@ -84,6 +85,7 @@ static gboolean decide_allocation(GstBaseSrc *base, GstQuery *query)
     forget_downstream(self);
     gst_query_parse_allocation(query, &caps, NULL);
     self->least_held = 0;
+    self->has_default_layout = layout_equal(&self->video, &standard);
     if (gst_query_get_n_allocation_pools(query) > 0)
         gst_query_parse_nth_allocation_pool(query, 0, &proposed, NULL, &self->least_held, NULL);
     if (proposed && pool_sink(proposed))
@@ -93,7 +95,7 @@ static gboolean decide_allocation(GstBaseSrc *base, GstQuery *query)
         self->cuda = cuda_ops()->link_downstream(memory, query);
         self->takes_layout = cuda_ops()->can_lend(memory, &self->video);
     } else {
-        self->takes_layout = self->sink_pool || layout_equal(&self->video, &standard) ||
+        self->takes_layout = self->sink_pool || self->has_default_layout ||
                              (layout_to_info(&self->video, &info) &&
                               gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL));
     }
@@ -248,7 +250,8 @@ static int lend_frame(GstInteropSrc *self, const struct interop_frame *frame, Gs
         return status;
     *buffer = gst_buffer_new();
     gst_buffer_append_memory(*buffer, memory);
-    layout_add_meta(&frame->video, *buffer);
+    if (self->cuda || !self->has_default_layout)
+        layout_add_meta(&frame->video, *buffer);
     return 0;
 }
 

@@ -84,7 +84,8 @@ class Pictures(gstreamer.TestCase):
                 self.assertEqual((stats["frames"], stats["copies"], stats["corrupt"]), (20, 0, 0))
 
     def test_a_relay_between_shares_copies_nothing(self):
-        draw = f"videotestsrc pattern=ball num-buffers=30 ! {SMALL}"
+        # GStreamer spells these colours of RGB in another way.
+        draw = "videotestsrc num-buffers=30 ! video/x-raw,format=RGBA,colorimetry=bt709"
         sink = "interopsink sync=false options=subscribers=1"
         publisher = self.start(f"{draw} ! {sink} location=share:cam")
         relay = self.start(f"interopsrc location=share:cam ! queue ! {sink} location=share:out")
