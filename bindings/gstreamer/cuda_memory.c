@@ -94,7 +94,7 @@ static bool has_caps(const char *memory, const struct interop_video *video)
 }
 
 /*
- * cudaconvert reads each plane as a texture, and gives a wrong picture if one is not aligned. To
+ * cudaconvert reads each plane as a texture, which must be aligned. To
  * map the frame for the CPU, GStreamer copies it as one plane with the first one's rows.
  */
 static bool can_lend(const char *memory, const struct interop_video *video)

@@ -111,8 +111,13 @@ static int check_settings(const struct endpoint *endpoint, const struct options 
                           struct interop_error *error)
 {
     const struct interop_kind *kind = NULL;
+    /* It stands in for the caps, which a setting such as `stride` will apply to. */
+    struct interop_video smallest;
+    (void)interop_video_init(&smallest, INTEROP_PIXEL_GRAY8, 1, 1, NULL);
     const struct interop_io_request request = {.struct_size = sizeof request,
-                                               .settings = (const char *const *)options->settings};
+                                               .settings = (const char *const *)options->settings,
+                                               .video = options_state_format(options) ? NULL
+                                                                                      : &smallest};
     if (!endpoint->name)
         return fail(error, -EINVAL, "the property location is not set; try location=share:NAME");
     const int status =

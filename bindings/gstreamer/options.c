@@ -128,3 +128,8 @@ const char *options_setting(const struct options *options, const char *key)
     }
     return value;
 }
+
+bool options_state_format(const struct options *options)
+{
+    return options_setting(options, "format") || options_setting(options, "frame-size");
+}

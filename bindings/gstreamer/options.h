@@ -24,6 +24,7 @@ void options_unref(struct options *options);
 
 /* The last value of a setting, which is empty for a switch; or NULL. */
 const char *options_setting(const struct options *options, const char *key);
+bool options_state_format(const struct options *options);
 
 /* Fills `error` as the library would. */
 void set_error(struct interop_error *error, int code, const char *format, ...) G_GNUC_PRINTF(3, 4);

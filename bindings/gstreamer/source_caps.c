@@ -73,8 +73,7 @@ static bool states_picture(const GstCaps *wanted, struct interop_video *video)
 int source_open(struct endpoint *endpoint, struct interop_error *error)
 {
     g_autoptr(GstCaps) wanted = wanted_caps(endpoint);
-    const bool may_choose = !options_setting(endpoint->options, "format") &&
-                            !options_setting(endpoint->options, "frame-size");
+    const bool may_choose = !options_state_format(endpoint->options);
     struct interop_video video = {0};
     if (gst_caps_is_empty(wanted))
         return refuse(endpoint, "raw video in the formats that gst-inspect-1.0 lists", error);

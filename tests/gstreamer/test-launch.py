@@ -61,6 +61,18 @@ class Pictures(gstreamer.TestCase):
                 )
                 self.assert_same_files("pipe", "back")
 
+    def test_a_stride_applies_to_the_caps(self):
+        draw = "videotestsrc num-buffers=3 ! video/x-raw,format=NV12,width=72,height=32"
+        publisher = self.start(
+            f'{draw} ! interopsink location=share:cam options="stride=128 subscribers=1"'
+        )
+        subscriber = self.launch(
+            f"interopsrc location=share:cam ! filesink location=got {draw} ! filesink location=sent"
+        )
+        self.assert_same_files("sent", "got")
+        self.assertEqual(publisher.wait().stats()["copies"], 0)
+        self.assertIn("strides", subscriber.stats("interopsrc0")["copy-reason"])
+
     def test_upstream_draws_into_the_sinks_frames(self):
         done = self.launch(
             "videotestsrc num-buffers=30 ! video/x-raw,format=I420,width=70,height=32 ! "
