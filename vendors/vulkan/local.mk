@@ -11,6 +11,7 @@ endif
 vendors_vulkan_vulkan_la_SOURCES = \
 	vendors/vulkan/buffer.c vendors/vulkan/buffer.h \
 	vendors/vulkan/copy.c vendors/vulkan/copy.h \
+	vendors/vulkan/flow.c vendors/vulkan/flow.h \
 	vendors/vulkan/gpu.c vendors/vulkan/gpu.h \
 	vendors/vulkan/host_lock.c vendors/vulkan/host_lock.h \
 	vendors/vulkan/lane.c vendors/vulkan/lane.h \
