@@ -37,3 +37,9 @@ dist_example_DATA = \
 	share/examples/draw.c share/examples/first-frames.c share/examples/relay.c \
 	share/examples/capture.c share/examples/playout.c share/examples/resident-sum.cu \
 	share/examples/overlay.py share/examples/stream-cublas.cu share/examples/stream-order.c
+
+vulkanexampledir = $(exampledir)/vulkan
+dist_vulkanexample_DATA = \
+	share/examples/vulkan/gpu.c share/examples/vulkan/gpu.h \
+	share/examples/vulkan/render.c share/examples/vulkan/render.comp \
+	share/examples/vulkan/snapshot.c share/examples/vulkan/snapshot.comp

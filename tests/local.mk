@@ -55,6 +55,7 @@ include tests/v4l2/local.mk
 include tests/lab/local.mk
 include tests/channel/local.mk
 include tests/ffmpeg/local.mk
+include tests/vulkan/local.mk
 include tests/fleet/local.mk
 include tests/topology/local.mk
 include tests/fuzz/local.mk

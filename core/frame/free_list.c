@@ -97,7 +97,12 @@ int free_list_create(struct interop_runtime *runtime, const char *memory,
     pthread_mutex_init(&list->mutex, NULL);
     condition_init(&list->changed);
     int status = frame_pool_init(&list->pool, &pool_ops, runtime, memory, error);
-    if (status == 0)
+    /* Another API on the same GPU can import only what has a descriptor. */
+    const bool is_importable =
+        status == 0 && !flags &&
+        (list->pool.memory->memory.identity.flags & INTEROP_IMPORTS_SEGMENTS) &&
+        frame_pool_allocate(&list->pool, video->size, depth, INTEROP_ALLOCATE_SHAREABLE, NULL) == 0;
+    if (status == 0 && !is_importable)
         status = frame_pool_allocate(&list->pool, video->size, depth, flags, error);
     if (status != 0) {
         frame_pool_retire(&list->pool);

@@ -16,6 +16,13 @@ libcore_la_SOURCES += \
 	core/io/stream_work.c \
 	core/io/waiter.c core/io/waiter.h
 
+pkginclude_HEADERS += core/include/interop/mapper.h core/include/interop/vulkan.h
+libcore_la_SOURCES += \
+	core/io/mapper/mapper.c core/io/mapper/mapper.h \
+	core/io/mapper/proof.c \
+	core/io/mapper/to_device.c \
+	core/io/mapper/to_memory.c
+
 # The kinds.
 libcore_la_SOURCES += core/io/device/device.c core/io/device/device.h \
 	core/io/device/sink.c core/io/device/source.c

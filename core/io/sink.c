@@ -4,10 +4,12 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/macros.h"
+#include "io/mapper/mapper.h"
 #include "io/source.h"
 #include "video/video.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static struct interop_sink *sink_of(const struct io *io)
 {
@@ -19,14 +21,35 @@ static const struct sink_ops *ops_of(const struct io *io)
     return io->end.kind->sink;
 }
 
+/* The mapper for frames of this memory, if the sink keeps its own in another that may be on that
+ * GPU. */
+static struct interop_mapper *mapper_for(struct interop_sink *sink, const struct memory *memory)
+{
+    const struct io *io = &sink->io;
+    const char *own = io->memory ? interop_memory_id(io->memory) : io->end.memory_id;
+    if (!*memory->identity.uuid || !ops_of(io)->acquire || !own || strcmp(own, memory->id) == 0)
+        return NULL;
+    if (!sink->has_tried_mapper)
+        (void)interop_mapper_create(io->end.runtime, own, &sink->mapper, NULL);
+    sink->has_tried_mapper = true;
+    return sink->mapper;
+}
+
 uint32_t end_upstream_pools(struct end *end, struct frame_pool *pools[MOST_SOURCE_POOLS])
 {
-    if (!end->upstream || !end->upstream->kind->source->pools)
-        return 0;
-    struct io *io = CONTAINER_OF(end->upstream, struct io, end);
-    pthread_mutex_lock(&io->mutex);
-    const uint32_t count = io->end.kind->source->pools(&io->end, pools);
-    pthread_mutex_unlock(&io->mutex);
+    struct interop_sink *sink = CONTAINER_OF(end, struct interop_sink, io.end);
+    const uint32_t count =
+        end->upstream
+            ? source_pools(CONTAINER_OF(end->upstream, struct interop_source, io.end), pools)
+            : 0;
+    for (uint32_t i = 0; i < count; i++) {
+        struct interop_mapper *mapper = mapper_for(sink, &pools[i]->memory->memory);
+        struct frame_pool *mapped = mapper ? mapper_map_pool(mapper, pools[i]) : NULL;
+        if (mapped) {
+            frame_pool_release(pools[i]);
+            pools[i] = mapped;
+        }
+    }
     return count;
 }
 
@@ -71,6 +94,7 @@ int interop_sink_open(struct interop_runtime *runtime, const char *name,
     io->end.upstream = NULL;
     if (status != 0) {
         io_close(io);
+        interop_mapper_destroy(made->mapper);
         free(made);
         return status;
     }
@@ -107,6 +131,7 @@ void interop_sink_close(struct interop_sink *sink)
         (void)ops_of(io)->finish(&io->end, cause_of(sink), &ignored);
     drop_pending(sink);
     io_close(io);
+    interop_mapper_destroy(sink->mapper);
     free(sink);
 }
 
@@ -233,6 +258,17 @@ static int copy_for_kind(struct io *io, const struct interop_frame *frame, const
     return status;
 }
 
+/* Gives the frame, or the same pixels in the sink's own memory, with a reference. */
+static int bring_near(struct interop_sink *sink, const struct interop_frame *frame,
+                      const struct interop_frame **near, struct interop_error *error)
+{
+    struct interop_mapper *mapper = mapper_for(sink, &frame->memory->memory);
+    const int status = mapper ? await_streams(&sink->io, frame, error) : 0;
+    if (status == 0 && (!mapper || interop_mapper_map(mapper, frame, near, NULL) != 0))
+        *near = interop_frame_retain(frame);
+    return status;
+}
+
 static int prepare(struct interop_sink *sink, const struct interop_frame *frame,
                    struct interop_error *error)
 {
@@ -245,16 +281,21 @@ static int prepare(struct interop_sink *sink, const struct interop_frame *frame,
         whole->base.sequence = sink->next_sequence;
     if (!frame->timestamp_ns)
         whole->base.timestamp_ns = clock_now_ns();
-    const char *reason = reason_to_copy(io, whole);
-    if (reason)
-        status = copy_for_kind(io, frame, reason, error);
-    else if (!(ops_of(io)->write_flags & SINK_TAKES_QUEUED))
-        status = await_streams(io, frame, error);
+    const struct interop_frame *near = NULL;
+    status = bring_near(sink, frame, &near, error);
     if (status != 0)
         return status;
-    sink->going = reason ? sink->going : interop_frame_retain(frame);
-    sink->offered = interop_frame_retain(frame);
-    return 0;
+    const char *reason = reason_to_copy(io, frame_of(near));
+    if (reason)
+        status = copy_for_kind(io, near, reason, error);
+    else if (!(ops_of(io)->write_flags & SINK_TAKES_QUEUED))
+        status = await_streams(io, near, error);
+    if (status == 0) {
+        sink->going = reason ? sink->going : interop_frame_retain(near);
+        sink->offered = interop_frame_retain(frame);
+    }
+    interop_frame_release(near);
+    return status;
 }
 
 static int send_pending(struct interop_sink *sink, struct interop_error *error)

@@ -12,6 +12,8 @@ struct interop_sink {
     /* A write that had to wait: the caller's frame, and it or its copy, ready for the kind. */
     const struct interop_frame *offered;
     const struct interop_frame *going;
+    struct interop_mapper *mapper; /* into its memory, made at the first need; or NULL */
+    bool has_tried_mapper;
     uint64_t next_sequence;
     bool is_finishing;
     bool has_finished;

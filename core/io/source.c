@@ -112,6 +112,17 @@ void interop_source_close(struct interop_source *source)
     free(source);
 }
 
+uint32_t source_pools(struct interop_source *source, struct frame_pool *pools[MOST_SOURCE_POOLS])
+{
+    struct io *io = &source->io;
+    if (!io->end.kind->source->pools)
+        return 0;
+    pthread_mutex_lock(&io->mutex);
+    const uint32_t count = io->end.kind->source->pools(&io->end, pools);
+    pthread_mutex_unlock(&io->mutex);
+    return count;
+}
+
 void source_adopt_video(struct interop_source *source, const struct interop_video *video)
 {
     struct io *io = &source->io;

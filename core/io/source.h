@@ -23,5 +23,7 @@ struct interop_source {
 
 /* A source that was told no format takes the one that its sink has chosen. */
 void source_adopt_video(struct interop_source *source, const struct interop_video *video);
+/* The pools that its frames come from, each with a reference. Returns how many. */
+uint32_t source_pools(struct interop_source *source, struct frame_pool *pools[MOST_SOURCE_POOLS]);
 
 #endif

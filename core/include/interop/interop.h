@@ -14,6 +14,7 @@
 #include <interop/format.h>
 #include <interop/frame.h>
 #include <interop/io.h>
+#include <interop/mapper.h>
 #include <interop/memory.h>
 #include <interop/pattern.h>
 #include <interop/report.h>

@@ -32,6 +32,8 @@ extern "C" {
 #define INTEROP_BACKEND_CPU 0x1U    /* host functions, and buffers in any memory */
 #define INTEROP_BACKEND_CUDA 0x2U   /* CUDA host functions, and buffers on the context's GPU */
 #define INTEROP_BACKEND_DEVICE 0x4U /* capture and playout */
+/* The same backend for any GPU with a queue. Its host functions get that memory's native stream. */
+#define INTEROP_BACKEND_GPU INTEROP_BACKEND_CUDA
 
 #define INTEROP_STREAM_DEFAULT_DEPTH 1024U
 #define INTEROP_STREAM_MAX_DEPTH 65536U
@@ -50,7 +52,7 @@ struct interop_sink;
 struct interop_context_request {
     uint32_t struct_size;
     uint32_t backends; /* INTEROP_BACKEND_*; default: all, but CUDA only with `gpu` */
-    const char *gpu;   /* the memory whose processor is the CUDA backend: "cuda:0", "sim:gpu" */
+    const char *gpu;   /* the memory whose processor is the GPU backend: "cuda:0", "vulkan:0" */
     /* For room in a queue, for a frame, and for destroying. Default: the runtime's. */
     uint32_t timeout_ms;
 };

@@ -220,6 +220,8 @@ static int describe_other(const struct interop_publisher *publisher, struct shar
         made->reuses = mapped->reuses;
         return 0;
     }
+    if (made->pool->ops->fill && !(made->pool->flags & INTEROP_ALLOCATE_SHAREABLE))
+        return error_set(error, -EOPNOTSUPP, "its pool is mapped from another memory");
     if (buffers->slot_count > MOST_POOL_BUFFERS)
         return error_set(error, -EOPNOTSUPP, "its pool has more than %d buffers",
                          MOST_POOL_BUFFERS);

@@ -27,7 +27,14 @@ static bool is_same_device(const char *id, const char *uuid, const struct terms 
     /* Ordinals differ between containers, so they count only where there is no UUID. */
     if (!*uuid && !*terms->uuid)
         return strcmp(id, terms->memory) == 0;
-    return strncmp(id, terms->memory, prefix) == 0 && strcmp(uuid, terms->uuid) == 0;
+    return strncmp(id, terms->memory, prefix) == 0 && uuid_equal(uuid, terms->uuid);
+}
+
+static bool can_map(const struct memory *memory, const struct terms *terms)
+{
+    return is_same_device(memory->id, memory->identity.uuid, terms) ||
+           ((memory->identity.flags & INTEROP_IMPORTS_SEGMENTS) &&
+            uuid_equal(memory->identity.uuid, terms->uuid));
 }
 
 static bool open_publishers_memory(struct link *link)
@@ -146,7 +153,7 @@ static int check_peers_match(const struct link *link, const struct message *welc
         return error_set(why, -EOPNOTSUPP, "%s", welcome->text);
     if (link->settings.policy == INTEROP_SHARE_DISABLED || link->connection->user != geteuid())
         return error_set(why, -EOPNOTSUPP, "the subscriber maps no memory of this publisher");
-    if (!is_same_device(memory->id, memory->identity.uuid, terms))
+    if (!can_map(memory, terms))
         return error_set(why, -EOPNOTSUPP,
                          "the two sides use different memories: the publisher %s%s%s, and the "
                          "subscriber %s%s%s",

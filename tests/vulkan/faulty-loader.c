@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT */
+/* Stands in for libvulkan.so.1. It passes calls on to $REAL_LOADER, but has the fault $FAULT. */
+#define VK_NO_PROTOTYPES
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <vulkan/vulkan_core.h>
+
+PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *name);
+void vkWaitSemaphores(void);
+
+static PFN_vkGetPhysicalDeviceProperties2 real_properties;
+
+static VkResult lose_device(void)
+{
+    return VK_ERROR_DEVICE_LOST;
+}
+
+static VkResult time_out(void)
+{
+    return VK_TIMEOUT;
+}
+
+static void do_nothing(void)
+{
+}
+
+static VkResult list_nothing(VkPhysicalDevice physical, const char *layer, uint32_t *count,
+                             VkExtensionProperties *properties)
+{
+    (void)physical;
+    (void)layer;
+    (void)properties;
+    *count = 0;
+    return VK_SUCCESS;
+}
+
+static void change_driver(VkPhysicalDevice physical, VkPhysicalDeviceProperties2 *properties)
+{
+    real_properties(physical, properties);
+    for (VkBaseOutStructure *it = properties->pNext; it; it = it->pNext)
+        if (it->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES)
+            ((VkPhysicalDeviceIDProperties *)it)->driverUUID[0] ^= 1;
+}
+
+/* The plugin takes this symbol for the mark of a loader that is recent enough. */
+void vkWaitSemaphores(void)
+{
+}
+
+PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *name)
+{
+    static const struct {
+        const char *fault;
+        const char *name;
+        PFN_vkVoidFunction function;
+    } faults[] = {
+        {"lost", "vkQueueSubmit", (PFN_vkVoidFunction)lose_device},
+        {"hang", "vkWaitForFences", (PFN_vkVoidFunction)time_out},
+        {"drop", "vkCmdCopyBuffer", do_nothing},
+        {"no-shaders", "vkCmdDispatch", do_nothing},
+        {"no-extensions", "vkEnumerateDeviceExtensionProperties", (PFN_vkVoidFunction)list_nothing},
+        {"other-driver", "vkGetPhysicalDeviceProperties2", (PFN_vkVoidFunction)change_driver},
+    };
+    const char *fault = getenv("FAULT");
+    const PFN_vkGetInstanceProcAddr real = (PFN_vkGetInstanceProcAddr)dlsym(
+        dlopen(getenv("REAL_LOADER"), RTLD_NOW | RTLD_LOCAL), "vkGetInstanceProcAddr");
+    if (strcmp(name, "vkGetPhysicalDeviceProperties2") == 0)
+        real_properties = (PFN_vkGetPhysicalDeviceProperties2)real(instance, name);
+    for (size_t i = 0; fault && i < sizeof faults / sizeof *faults; i++)
+        if (strcmp(faults[i].fault, fault) == 0 && strcmp(faults[i].name, name) == 0)
+            return faults[i].function;
+    return real(instance, name);
+}
