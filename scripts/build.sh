@@ -102,13 +102,15 @@ prepare() {
 }
 
 # Prints the wheel's path. `pip install` names its own Python, which may be the only one with headers.
-build_wheel() {
+build_wheel() (
     local plugins
+    umask 022
+    build generated-sources || return
     build wheel-parts ${WHEEL_PYTHON_INCLUDE:+"PYTHON_INCLUDE=$WHEEL_PYTHON_INCLUDE"} || return
     mapfile -t plugins < <(make_variable plugin_LTLIBRARIES)
     "${WHEEL_PYTHON:-$(make_variable PYTHON)}" "$root/bindings/python/backend/pack_wheel.py" \
         "$build" "${plugins[@]}"
-}
+)
 
 # run_tests 'TEST...' [VARIABLE=VALUE...]: ends with the skips and the totals.
 run_tests() {
