@@ -17,6 +17,9 @@
 
 #define PIECE_SIZE (UINT64_C(4) << 20)
 
+/* A sanitizer's malloc() has a heap of its own, which the suite does not see. */
+void *__libc_malloc(size_t size); /* NOLINT(*-reserved-identifier,cert-dcl*) */
+
 const struct interop_plugin *sim;
 const struct interop_host *services;
 static char name[64];
@@ -92,7 +95,7 @@ static int32_t open_card(void *plugin, const struct interop_open_request *reques
     leak(is("open-fd"), is("open-thread"));
     leak(is("lazy-sdk") && !is_warm, is("lazy-sdk") && !is_warm);
     if (is("open-heap"))
-        leaked = calloc(1, 1 << 20);
+        leaked = __libc_malloc(1 << 20);
     if (is("capture-times-out"))
         reply->missing_hooks |= INTEROP_HOOK_LOAD;
     is_warm = true;
