@@ -252,7 +252,10 @@ static bool move(int fd, bool is_read, uint64_t card_address, uint64_t address, 
     if (card_address + length > SOFTWARE_MEMORY)
         return false;
     if (lock && lock->is_peer) {
-        const struct interop_region *region = *find_peer(address);
+        const struct interop_region *const *peer = find_peer(address);
+        const struct interop_region *region = peer ? *peer : NULL;
+        if (!region)
+            return false;
         if (access(path_of("drop", path), F_OK) == 0)
             return true;
         return (is_read ? region->write(region, 0, bytes, length, NULL)
