@@ -115,9 +115,10 @@ static void repeat_last(struct interop_channel *channel)
 
 static void end_hold(struct interop_channel *channel)
 {
+    struct output *output = &channel->output;
+    const bool loses_frame = output->holds_last && output->last->content;
     let_go_of_last(channel);
-    if (channel->output.last && channel->output.last->content)
-        channel->output.last = NULL;
+    output->last = loses_frame ? NULL : output->last;
 }
 
 static void end_hold_in_time(struct interop_channel *channel)

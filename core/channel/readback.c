@@ -6,29 +6,56 @@
 
 #include <string.h>
 
-#define PIECE_BYTES (UINT64_C(4) << 20)
-#define TASK_BYTES (UINT64_C(512) << 10)
+/* One piece is fetched while the one before it is compared, in parts, on other threads. */
+#define PIECE_BYTES (UINT64_C(2) << 20)
+#define PART_BYTES (UINT64_C(256) << 10)
+#define MOST_PARTS (PIECE_BYTES / PART_BYTES)
 #define PAGE_BYTES 4096
 
 /* Two copies of one piece of a frame. */
-struct comparison {
-    const struct interop_video *video;
-    struct window piece;
+struct piece {
+    struct window window;
     const uint8_t *expected;
     uint8_t *received;
-    uint64_t bad_offsets[PIECE_BYTES / TASK_BYTES];
 };
+
+struct round {
+    const struct readback *readback;
+    const struct port *port;
+    struct sweep *sweep;
+    uint32_t pin;
+    struct piece fetched;
+    struct piece compared;
+    int status; /* of the fetch */
+    struct interop_error *error;
+    struct readback_result parts[MOST_PARTS];
+};
+
+static uint8_t *half_of(const struct pool *pool, uint64_t index)
+{
+    return address_pointer(pool_frame(pool, 0) + index % 2 * PIECE_BYTES);
+}
+
+/* Between uses, so that a readback that does nothing, or leaves a page out, cannot pass. */
+static void poison(const struct readback *readback, uint8_t *received, uint64_t length)
+{
+    for (uint64_t at = 0; at < length; at += PAGE_BYTES)
+        memcpy(received + at, &readback->poison, min_u64(sizeof readback->poison, length - at));
+}
 
 int readback_open(struct readback *readback, const struct route *route, struct interop_error *error)
 {
     const struct memory *memory = route->request.memory;
-    const uint64_t size = min_u64(route->format.size, PIECE_BYTES);
+    const uint64_t size = min_u64(route->format.size, 2 * PIECE_BYTES);
     memory_open_host(&readback->host, memory->runtime);
     int status = pool_create(&readback->received, &readback->host, size, 1, 0, error);
-    if (status == 0)
-        route_lock_for_readback(route, &readback->received, &readback->device_memory);
-    if (status != 0 || memory_is_host(memory))
+    if (status != 0)
         return status;
+    readback->poison = interop_pattern_word(interop_pattern_nonce(), 0);
+    poison(readback, half_of(&readback->received, 0), size);
+    route_lock_for_readback(route, &readback->received, &readback->device_memory);
+    if (memory_is_host(memory))
+        return 0;
     status = pool_create(&readback->expected, &readback->host, size, 1, 0, error);
     return status ? status : pool_lock(&readback->expected, memory, error);
 }
@@ -40,93 +67,104 @@ void readback_close(struct readback *readback)
     memory_close(&readback->device_memory);
 }
 
-static uint64_t find_in_span(const struct comparison *comparison, const struct interop_span *span)
+static uint64_t find_in_span(const struct piece *piece, const struct interop_span *span)
 {
     for (uint64_t run = 0; run < span->count; run++) {
-        const uint64_t start = span->offset + run * span->stride - comparison->piece.offset;
-        const uint8_t *expected = comparison->expected + start;
-        const uint8_t *received = comparison->received + start;
+        const uint64_t start = span->offset + run * span->stride - piece->window.offset;
+        const uint8_t *expected = piece->expected + start;
+        const uint8_t *received = piece->received + start;
         if (memcmp(expected, received, span->length) == 0)
             continue;
         /* Bounded, since a faulty writer may still be changing the buffer. */
         uint64_t at = 0;
         while (at + 1 < span->length && expected[at] == received[at])
             at++;
-        return comparison->piece.offset + start + at;
+        return piece->window.offset + start + at;
     }
     return INTEROP_NO_OFFSET;
 }
 
-static void compare_part(void *context, uint32_t index)
+static struct readback_result compare_part(const struct round *round, uint64_t skipped)
 {
-    struct comparison *comparison = context;
+    const struct piece *piece = &round->compared;
+    const struct window part = {piece->window.offset + skipped,
+                                min_u64(PART_BYTES, piece->window.length - skipped)};
+    struct readback_result result = {.bad_offset = INTEROP_NO_OFFSET};
     struct interop_span spans[WINDOW_MAX_SPANS];
-    const uint64_t skipped = index * TASK_BYTES;
-    const struct window part = {comparison->piece.offset + skipped,
-                                min_u64(TASK_BYTES, comparison->piece.length - skipped)};
-    const uint32_t count = window_payload(part, comparison->video, spans);
-    uint64_t bad = INTEROP_NO_OFFSET;
-    for (uint32_t i = 0; i < count && bad == INTEROP_NO_OFFSET; i++)
-        bad = find_in_span(comparison, &spans[i]);
-    comparison->bad_offsets[index] = bad;
+    const uint32_t count = window_payload(part, &round->port->route->video, spans);
+    for (uint32_t i = 0; i < count && result.bad_offset == INTEROP_NO_OFFSET; i++)
+        result.bad_offset = find_in_span(piece, &spans[i]);
+    if (result.bad_offset == INTEROP_NO_OFFSET)
+        result.has_shown_something =
+            sweep_confirm(round->sweep, round->pin, part, piece->expected + skipped);
+    poison(round->readback, piece->received + skipped, part.length);
+    return result;
 }
 
-/* So that a readback that does nothing, or leaves a page out, cannot pass. */
-static void poison(const struct comparison *comparison)
+static int fetch(const struct round *round)
 {
-    struct interop_span spans[WINDOW_MAX_SPANS];
-    const uint32_t count = window_payload(comparison->piece, comparison->video, spans);
-    for (const struct interop_span *span = spans; span < spans + count; span++) {
-        for (uint64_t run = 0; run < span->count; run++) {
-            const uint64_t start = span->offset + run * span->stride - comparison->piece.offset;
-            const uint64_t last = start + span->length - 1;
-            for (uint64_t at = start; at < last; at += PAGE_BYTES)
-                comparison->received[at] = (uint8_t)~comparison->expected[at];
-            comparison->received[last] = (uint8_t)~comparison->expected[last];
-        }
-    }
+    const struct route_slot *pinned = &round->port->route->slots[round->pin];
+    const struct piece *piece = &round->fetched;
+    const struct window window = piece->window;
+    int status = 0;
+    if (window.length == 0)
+        return 0;
+    if (!pinned->region.host)
+        status = memory_read(pinned->memory, pinned->region.address + window.offset,
+                             (void *)piece->expected, window.length, round->error);
+    return status ? status
+                  : port_read(round->port, window.offset, piece->received, window.length,
+                              round->error);
 }
 
-static int fetch(struct readback *readback, const struct port *port, uint32_t pin,
-                 struct comparison *comparison, struct interop_error *error)
+/* The caller's own thread takes the first task, so the fetch begins before any other has woken. */
+static void run_task(void *context, uint32_t index)
 {
-    const struct route_slot *pinned = &port->route->slots[pin];
-    const struct window piece = comparison->piece;
-    const uint64_t address = pinned->region.address + piece.offset;
-    void *expected =
-        address_pointer(pinned->region.host ? address : pool_frame(&readback->expected, 0));
-    const int status = pinned->region.host
-                           ? 0
-                           : memory_read(pinned->memory, address, expected, piece.length, error);
-    if (status != 0)
-        return status;
-    comparison->expected = expected;
-    comparison->received = address_pointer(pool_frame(&readback->received, 0));
-    poison(comparison);
-    return port_read(port, piece.offset, comparison->received, piece.length, error);
+    struct round *round = context;
+    if (index == 0)
+        round->status = fetch(round);
+    else
+        round->parts[index - 1] = compare_part(round, (index - 1) * PART_BYTES);
+}
+
+/* It is empty past the window's end. */
+static struct piece piece_at(const struct round *round, struct window window, uint64_t index)
+{
+    const struct interop_region *region = &round->port->route->slots[round->pin].region;
+    const uint64_t skipped = min_u64(index * PIECE_BYTES, window.length);
+    return (struct piece){
+        .window = {window.offset + skipped, min_u64(PIECE_BYTES, window.length - skipped)},
+        .expected = region->host ? (const uint8_t *)region->host + window.offset + skipped
+                                 : half_of(&round->readback->expected, index),
+        .received = half_of(&round->readback->received, index),
+    };
 }
 
 int readback_compare(struct readback *readback, const struct port *port, struct sweep *sweep,
                      uint32_t pin, struct window window, struct readback_result *result,
                      struct interop_error *error)
 {
+    struct round round = {
+        .readback = readback, .port = port, .sweep = sweep, .pin = pin, .error = error};
     *result = (struct readback_result){.bad_offset = INTEROP_NO_OFFSET};
-    for (uint64_t done = 0; done < window.length; done += PIECE_BYTES) {
-        struct comparison comparison = {
-            .video = &port->route->video,
-            .piece = {window.offset + done, min_u64(PIECE_BYTES, window.length - done)},
-        };
-        const uint32_t tasks = (uint32_t)((comparison.piece.length - 1) / TASK_BYTES + 1);
-        const int status = fetch(readback, port, pin, &comparison, error);
-        if (status != 0)
-            return status;
-        parallel_run(readback->host.runtime->parallel, tasks, compare_part, &comparison);
-        for (uint32_t i = 0; i < tasks; i++)
-            result->bad_offset = min_u64(result->bad_offset, comparison.bad_offsets[i]);
-        if (result->bad_offset != INTEROP_NO_OFFSET)
+    for (uint64_t index = 0; round.status == 0 && result->bad_offset == INTEROP_NO_OFFSET;
+         index++) {
+        round.compared = round.fetched;
+        round.fetched = piece_at(&round, window, index);
+        const uint32_t parts =
+            (uint32_t)((round.compared.window.length + PART_BYTES - 1) / PART_BYTES);
+        if (round.fetched.window.length == 0 && parts == 0)
             return 0;
-        if (sweep_confirm(sweep, pin, comparison.piece, comparison.expected))
-            result->has_shown_something = true;
+        /* Waking a thread takes longer than one part does. */
+        if (parts > 1)
+            parallel_run(readback->host.runtime->parallel, 1 + parts, run_task, &round);
+        for (uint32_t i = 0; parts <= 1 && i <= parts; i++)
+            run_task(&round, i);
+        for (uint32_t i = 0; i < parts; i++) {
+            result->bad_offset = min_u64(result->bad_offset, round.parts[i].bad_offset);
+            result->has_shown_something |= round.parts[i].has_shown_something;
+        }
     }
-    return 0;
+    poison(readback, round.fetched.received, round.fetched.window.length);
+    return result->bad_offset == INTEROP_NO_OFFSET ? round.status : 0;
 }

@@ -11,8 +11,9 @@
 struct readback {
     struct memory host;
     struct memory device_memory;
-    struct pool received; /* a piece of the device's copy */
-    struct pool expected; /* the same piece of a buffer that the CPU cannot reach */
+    struct pool received; /* two pieces of the device's copy */
+    struct pool expected; /* the same pieces of a buffer that the CPU cannot reach */
+    uint64_t poison;
 };
 
 struct readback_result {

@@ -44,6 +44,7 @@ struct window sweep_next(struct sweep *sweep, uint32_t buffer, uint64_t now_ns);
 /*
  * Notes that a part which starts on a page was right. With `content`, its bytes, a page counts only
  * if it has changed, since the device may have held it already. Returns whether any page counted.
+ * Several threads may do this at once, for parts that do not overlap.
  */
 bool sweep_confirm(struct sweep *sweep, uint32_t buffer, struct window window,
                    const uint8_t *content);

@@ -187,8 +187,16 @@ static int32_t transfer(void *opened, void *pin, struct interop_error *error)
 static int32_t read_frame(void *opened, uint64_t offset, void *destination, uint64_t length,
                           struct interop_error *error)
 {
+    const struct handle *handle = opened;
+    const uint64_t skipped = faulty.unread_offset - offset;
     (void)error;
-    memcpy(destination, ((const struct handle *)opened)->store + offset, length);
+    if (!handle->is_flowing || !faulty.unread_offset || skipped >= length) {
+        memcpy(destination, handle->store + offset, length);
+        return 0;
+    }
+    memcpy(destination, handle->store + offset, skipped);
+    memcpy((uint8_t *)destination + skipped + PAGE, handle->store + offset + skipped + PAGE,
+           length - skipped - PAGE);
     return 0;
 }
 

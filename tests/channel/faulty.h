@@ -50,6 +50,7 @@ struct faulty {
     uint64_t skipped;
     bool has_bad_side_data;
     bool has_no_standby;
+    uint64_t unread_offset; /* unless it is 0, a flow's readbacks skip the page that starts here */
 
     /* These may change at any time. */
     atomic_bool is_unplugged;

@@ -303,6 +303,35 @@ START_TEST(the_documented_table_is_what_happens)
 }
 END_TEST
 
+/* Such a frame is read back in several pieces, which reuse their buffers. */
+START_TEST(a_large_frame_is_compared_to_its_end)
+{
+    static const uint32_t pages[] = {1, 511, 512, 1100, 1299};
+    const uint32_t page = pages[_i / 2];
+    const bool is_readback_at_fault = _i % 2;
+    card = add_faulty();
+    *card = (struct faulty){
+        .means = MEANS_READ_FRAME, .buffer = FAULTY_ANY_BUFFER, .page = page, .length = 1};
+    struct interop_channel_request request =
+        request_for("faulty:card", page % 2 ? NULL : "faulty:plain", INTEROP_PLAYOUT);
+    request.format.size = UINT64_C(1300) * FAULTY_PAGE_BYTES;
+    request.depth = 1;
+    struct interop_channel *channel = open_channel(&request);
+    /* The same picture each time, so that what an earlier readback left behind would match. */
+    for (int i = 0; i < 2; i++) {
+        const struct interop_frame *frame = acquire(channel);
+        paint(frame, 0);
+        card->first_frame = 1;
+        card->fault = is_readback_at_fault ? FAULT_NONE : FAULT_FLIP;
+        card->unread_offset = i && is_readback_at_fault ? (uint64_t)page * FAULTY_PAGE_BYTES : 0;
+        ck_assert_int_eq(
+            interop_channel_submit(channel, frame, INTEROP_NO_STREAM, PATIENCE_MS, &error),
+            i ? -EIO : 0);
+    }
+    interop_channel_close(channel);
+}
+END_TEST
+
 START_TEST(a_memory_with_no_pattern_hooks_is_not_called_for_each_page)
 {
     card = add_faulty();
@@ -327,6 +356,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, under_sample_a_lasting_fault_is_found_and_its_frames_are_suspect, 0,
                         SHARES);
     tcase_add_loop_test(tests, the_documented_table_is_what_happens, 0, COUNT_OF(rows));
+    tcase_add_loop_test(tests, a_large_frame_is_compared_to_its_end, 0, 10);
     tcase_add_test(tests, a_memory_with_no_pattern_hooks_is_not_called_for_each_page);
     return suite;
 }

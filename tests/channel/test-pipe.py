@@ -10,6 +10,7 @@ import signal
 import subprocess
 import time
 import unittest
+from itertools import pairwise
 from pathlib import Path
 
 import programs
@@ -150,6 +151,48 @@ class Devices(Case):
             subprocess.run(command, check=True, capture_output=True, timeout=120)
             source = (programs.SOURCE_DIR / f"share/examples/{name}.c").read_text()
             self.assertLess(len(source.splitlines()), 60)
+
+
+class OnAir(Case):
+    def stats(self, cards, *arguments, **options):
+        return super().stats(f"--simulate={cards}", *arguments, **options)
+
+    def test_a_demotion_puts_no_pattern_on_air(self):
+        played = self.scratch() / "played"
+        flags = ("--memory=sim:gpu", "--frame-size=4096", "--frames=200")
+        ends = (f"--option=sim.sink={played}", "pattern", "device:sim:late-drop")
+        self.assert_has(self.stats("honest", *flags, *ends), demotions=1)
+        numbers = {frame: number for number, frame in enumerate(pattern(4096, 200))}
+        data = played.read_bytes()
+        shown = [numbers[data[at : at + 4096]] for at in range(0, len(data), 4096)]
+        self.assertEqual((shown == sorted(shown), shown[-1]), (True, 199))
+
+    def test_the_last_frame_is_held_with_silence_while_the_signal_is_lost(self):
+        log = self.scratch() / "log"
+        flags = ("--format=64x36p100:uyvy", "--frames=110", f"--option=sim.sink-log={log}")
+        stats = self.stats("sdi,dropout", *flags, "device:sim:dropout", "device:sim:sdi")
+        self.assert_has(stats, demotions=0, copies=0)
+        shown = [json.loads(line) for line in log.read_text().splitlines()]
+        again = [b for a, b in pairwise(shown) if a["sequence"] == b["sequence"]]
+        self.assertEqual(len(again), stats["repeated"])
+        self.assertGreater(len(again), 0)
+        for frame in again:
+            self.assert_has(frame, audio_samples=480, ancillary_packets=0)
+
+    def test_a_probe_asks_for_the_rate(self):
+        for rate, result in (("50", "delivered"), ("0.5", "unavailable")):
+            flags = ("--simulate=sdi", "--device=sim:sdi", f"--format=64x36p{rate}:uyvy", "--json")
+            done = programs.run("interop-probe", *programs.only_plugins("sim"), *flags)
+            self.assertEqual(json.loads(done.stdout)["paths"][0]["rungs"][-1]["result"], result)
+
+    def test_settings_that_contradict_are_refused(self):
+        for cause, *flags in (
+            ("greater --depth", "--preroll=4", "--depth=4"),
+            ("not both", "--no-watchdog", "--check=full"),
+        ):
+            done = pipe(*flags, "pattern", "device:sim:honest", encoding="utf-8")
+            self.assertEqual(done.returncode, 2)
+            self.assertIn(cause, done.stderr)
 
 
 class Verify(Case):
