@@ -328,7 +328,11 @@ class Ending(Case):
         for ends in (("device:sim:hang", f"file:{file}"), ("pattern", "device:sim:hang")):
             process = self.start(*flags, *ends)
             children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
-            while not (worker := children.read_text().strip()):
+            # In the build tree it starts as libtool's script, which has children of its own.
+            program = Path(f"/proc/{process.pid}/exe")
+            while "interop-pipe" not in program.readlink().name or not (
+                worker := children.read_text().strip()
+            ):
                 self.assertIsNone(process.poll())
                 time.sleep(0.01)
             time.sleep(0.2)
