@@ -30,9 +30,16 @@ static const char *amd_requester(const char *line)
     const char *event = text_past(line, "IO_PAGE_FAULT");
     const char *named = text_after(event, " device=");
     const char *start = event && !named ? strstr(line, ": AMD-Vi") : NULL;
+    if (event && !named && !start)
+        start = strstr(line, ": Event logged");
     while (start && start > line && start[-1] != ' ')
         start--;
     return named ? named : start;
+}
+
+bool kernel_log_mentions_fault(const char *text)
+{
+    return strstr(text, "IO_PAGE_FAULT") || strstr(text, "[DMA Read") || strstr(text, "[DMA Write");
 }
 
 bool kernel_log_read_fault(struct pci_list *faults, const struct paste_line *line)

@@ -12,4 +12,7 @@ bool kernel_log_read_fault(struct pci_list *faults, const struct paste_line *lin
 void kernel_log_assign_faults(struct pci_list *faults, const struct pci_list *list,
                               struct lspci_summary *summary);
 
+/* Whether the text has the words of a fault, even if the device that it names cannot be read. */
+bool kernel_log_mentions_fault(const char *text);
+
 #endif

@@ -6,6 +6,7 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "topology/kernel_log.h"
+#include "topology/lines.h"
 #include "topology/other_forms.h"
 
 #include <string.h>
@@ -22,6 +23,8 @@ struct reader {
     struct lspci_acs_groups acs_groups;
     struct lspci_tree tree;
     size_t unread_line; /* the first that names a device in no form of lspci's, or 0 */
+    size_t run_on_line; /* the first that has another line of lspci's at its end, or 0 */
+    size_t unread_fault_line;
 };
 
 bool lspci_starts_output(const char *text)
@@ -62,6 +65,31 @@ static bool names_device_class(const char *line)
             text_after(word - strlen(classes[i]), classes[i]))
             return true;
     return false;
+}
+
+/* An item of a tree, such as "--00.0  NVIDIA" or "+-01.0-[", anywhere in the text. */
+static bool holds_tree_item(const char *text)
+{
+    uint64_t slot = 0;
+    for (const char *dash = strchr(text, '-'); dash; dash = strchr(dash + 1, '-')) {
+        const char *rest = pci_scan_slot(dash + 1, &slot);
+        if (rest && dash > text && strchr("+\\-", dash[-1]) &&
+            (*rest == ' ' || text_after(rest, "-[")))
+            return true;
+    }
+    return false;
+}
+
+/* A web form may turn line ends into spaces, and then devices hide in the name of the first. */
+static void watch_for_run_on(struct reader *reader, const struct paste_line *line)
+{
+    const char *name = strchr(line->text + line_margin(line->text), ' ');
+    if (!name || reader->run_on_line)
+        return;
+    bool runs_on = holds_tree_item(name);
+    for (const char *space = name; space && !runs_on; space = strchr(space + 1, ' '))
+        runs_on = lspci_heading_text(space + 1) != NULL;
+    reader->run_on_line = runs_on ? line->number : 0;
 }
 
 /* Ends the current record, and starts that of `function`, which may be NULL. */
@@ -158,12 +186,18 @@ static int read_line(struct reader *reader, const struct paste_line *line,
     uint64_t id = 0;
     if (line->is_detail)
         return read_detail(reader, line->text, line->number, error);
+    if (!lspci_starts_output(line->text) && kernel_log_read_fault(&reader->faults, line))
+        return 0;
+    if (!reader->unread_fault_line && kernel_log_mentions_fault(line->text))
+        reader->unread_fault_line = line->number;
     const char *rest = pci_scan_address(line->text, &id);
     rest = rest ? rest + strspn(rest, ": ") : NULL;
     if (rest && (!*rest || text_after(rest, "ACSCtl:"))) {
         start_named_record(reader, id, line->number);
         return read_detail(reader, rest, line->number, error);
     }
+    if (lspci_starts_output(line->text))
+        watch_for_run_on(reader, line);
     if (lspci_heading_text(line->text))
         return read_heading(reader, line, error);
     if (lspci_is_tree_line(line->text))
@@ -178,9 +212,8 @@ static int read_line(struct reader *reader, const struct paste_line *line,
             start_record(reader, NULL, false);
         return 0;
     }
-    if (kernel_log_read_fault(&reader->faults, line))
-        return 0;
-    if (!reader->unread_line && (names_device_class(line->text) || lspci_is_bare_path(line->text)))
+    if (!reader->unread_line && (names_device_class(line->text) || lspci_is_bare_path(line->text) ||
+                                 holds_tree_item(line->text)))
         reader->unread_line = line->number;
     return read_detail(reader, line->text, line->number, error);
 }
@@ -228,6 +261,26 @@ static int refuse_without_functions(const struct lspci_summary *summary, const v
                      size ? "lists no PCI function" : "is empty", *note ? ". " : "", note);
 }
 
+static void note_unread_lines(const struct reader *reader, struct lspci_summary *summary)
+{
+    const struct {
+        size_t line;
+        const char *problem;
+    } notes[] = {
+        {reader->unread_line,
+         "seems to name a device, but not as lspci prints one, and is left out"},
+        {reader->tree.damaged_line, "of the tree is damaged or cut short, and its end is left out"},
+        {reader->run_on_line,
+         "seems to be several lines run together, and all but the first are left out"},
+        {reader->unread_fault_line,
+         "shows a fault of an IOMMU, but not whose: see iommu-translating"},
+    };
+    for (size_t i = 0; i < COUNT_OF(notes); i++)
+        if (notes[i].line)
+            lspci_add_note(reader->list->arena, summary, "Line %zu %s.", notes[i].line,
+                           notes[i].problem);
+}
+
 int lspci_read(struct pci_list *list, struct lspci_summary *summary, const void *bytes, size_t size,
                struct interop_error *error)
 {
@@ -250,14 +303,6 @@ int lspci_read(struct pci_list *list, struct lspci_summary *summary, const void 
     if (status != 0)
         return status;
     kernel_log_assign_faults(&reader.faults, list, summary);
-    if (reader.unread_line)
-        lspci_add_note(
-            list->arena, summary,
-            "Line %zu seems to name a device, but not as lspci prints one, and is left out.",
-            reader.unread_line);
-    if (reader.tree.damaged_line)
-        lspci_add_note(list->arena, summary,
-                       "Line %zu of the tree is damaged or cut short, and its end is left out.",
-                       reader.tree.damaged_line);
+    note_unread_lines(&reader, summary);
     return list->count ? 0 : refuse_without_functions(summary, bytes, size, error);
 }

@@ -3,6 +3,7 @@
 
 #include "base/macros.h"
 #include "base/text.h"
+#include "topology/kernel_log.h"
 #include "topology/lspci.h"
 
 #include <ctype.h>
@@ -83,7 +84,7 @@ static bool may_be_part_of_name(const char *text)
                                         " has ", "lspci", "@",     "$",     "="};
     const char last = text[strlen(text) - 1];
     uint64_t id = 0;
-    if (pci_scan_address(text, &id))
+    if (pci_scan_address(text, &id) || kernel_log_mentions_fault(text))
         return false;
     for (size_t i = 0; i < COUNT_OF(prose); i++)
         if (strstr(text, prose[i]))
@@ -139,7 +140,9 @@ static enum joint joint_in_detail(const struct seam *seam)
 
 static bool is_unfinished_fault(const struct seam *seam)
 {
-    static const char *const ends[] = {"Request", "device", "Event", "logged", "[", "FAULT"};
+    static const char *const ends[] = {"[DMA",   "Read",    "Read]",  "Write",   "Write]",
+                                       "PASID]", "Request", "device", "AMD-Vi:", "Event",
+                                       "logged", "[",       "FAULT"};
     for (size_t i = 0; i < COUNT_OF(ends); i++)
         if (ends_with(seam, ends[i]))
             return strstr(seam->line, "DMAR") || strstr(seam->line, "AMD-Vi");

@@ -214,6 +214,25 @@ class Forms(synthetic.TestCase):
         self.assertEqual(topology(self.drawn + remapping), topology(self.drawn))
         self.assertIn("ee:00.0", notes(self.drawn + "DMAR: [DMA Read] Request device [ee:00.0]\n"))
 
+    def test_a_fault_is_used_or_noted_wherever_it_is_wrapped(self):
+        for line in [
+            "DMAR:[DMA Read] Request device [04:00.0] fault addr 7c400000",
+            "[ 4.2] DMAR: [DMA Write NO_PASID] Request device [04:00.0] fault addr 0x7c400000",
+            "[ 4.2] mlx5_core 0000:04:00.0: AMD-Vi: Event logged [IO_PAGE_FAULT domain=0x000d]",
+            "[ 4.2] mlx5_core 0000:04:00.0: Event logged [IO_PAGE_FAULT domain=0x000d]",
+        ]:
+            self.assertEqual(ids(pair(f"{self.drawn}{line}\n", GPU, NIC)), ["iommu-translating"])
+            for at in (at for at, letter in enumerate(line) if letter == " "):
+                wrapped = f"{line[:at]}\n{line[at + 1 :]}\n"
+                with self.subTest(wrapped):
+                    self.assertIn("iommu-translating", notes(self.drawn + wrapped))
+
+    def test_lines_that_run_together_or_are_quoted_are_noted(self):
+        self.assertIn("run together", notes(self.drawn.replace("\n", " ")))
+        self.assertIn("run together", notes(self.drawn + lspci(self.root).replace("\n", " ")))
+        quoted = '{"log":"-[0000:80]---01.0-[81]----00.0  NVIDIA Corporation GA102GL [A40]"}\n'
+        self.assertIn("Line 1 seems to name a device", notes(quoted + self.drawn))
+
     def test_other_forms_are_named(self):
         self.assert_refused(lspci(self.root, "-mm"), "lspci -m", "lspci -tv")
         self.assert_refused(lspci(self.root, "-vmm"), "lspci -vm", "lspci -tv")
