@@ -57,30 +57,6 @@ bool examine_odd_sizes(struct exam *exam)
     return kept;
 }
 
-/* The first of these that the device takes. The plain bytes need a third, shorter piece. */
-bool examine_large_frames(struct exam *exam)
-{
-    static const char *const modes[] = {NULL, "1920x1080:bgra", "1920x1080:v210", "3840x2160:uyvy",
-                                        "3840x2160:yuyv"};
-    struct interop_format format = {.size = 2 * LARGEST_PIECE + 307200};
-    if (exam->subject->format.size > format.size)
-        format = exam->subject->format;
-    for (size_t i = 0; i < COUNT_OF(modes); i++) {
-        struct rig rig = {0};
-        if (modes[i])
-            (void)interop_format_parse(&format, modes[i], NULL);
-        const int status = rig_open_device(exam, &rig, &format, 1);
-        const bool is_large = status == 0 && rig.route.format.size > LARGEST_PIECE;
-        const bool kept = is_large && (rig_pin(exam, &rig, &rig.frames) == 0
-                                           ? proves(exam, &rig)
-                                           : exam_not_run(exam, "%s", exam->error.message));
-        rig_close(&rig);
-        if (is_large || exam_blames_signal(exam, status))
-            return kept;
-    }
-    return exam_not_applicable(exam);
-}
-
 static bool transfer(struct exam *exam, const struct rig *rig, uint32_t slot, uint64_t nonce)
 {
     const struct route *route = &rig->route;
@@ -275,4 +251,41 @@ bool examine_odd_offsets(struct exam *exam)
 {
     return exam->subject->direction == INTEROP_PLAYOUT ? rig_examine(exam, 1, reads_back_parts)
                                                        : exam_not_applicable(exam);
+}
+
+/* A probe reads back from offset 0, but a flow's samples start anywhere. */
+static bool far_parts_match(struct exam *exam, const struct rig *rig, const struct echo *echo)
+{
+    return part_matches(exam, rig, echo, LARGEST_PIECE - 1, 2) &&
+           part_matches(exam, rig, echo, LARGEST_PIECE, rig->route.format.size - LARGEST_PIECE);
+}
+
+static bool moves_large_frame(struct exam *exam, struct rig *rig)
+{
+    return proves(exam, rig) && (exam_is_capture(exam) || !rig->route.hooks.readback ||
+                                 examine_echo(exam, rig, far_parts_match));
+}
+
+/* The first of these that the device takes. The plain bytes need a third, shorter piece. */
+bool examine_large_frames(struct exam *exam)
+{
+    static const char *const modes[] = {NULL, "1920x1080:bgra", "1920x1080:v210", "3840x2160:uyvy",
+                                        "3840x2160:yuyv"};
+    struct interop_format format = {.size = 2 * LARGEST_PIECE + 307200};
+    if (exam->subject->format.size > format.size)
+        format = exam->subject->format;
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        struct rig rig = {0};
+        if (modes[i])
+            (void)interop_format_parse(&format, modes[i], NULL);
+        const int status = rig_open_device(exam, &rig, &format, 1);
+        const bool is_large = status == 0 && rig.route.format.size > LARGEST_PIECE;
+        const bool kept = is_large && (rig_pin(exam, &rig, &rig.frames) == 0
+                                           ? moves_large_frame(exam, &rig)
+                                           : exam_not_run(exam, "%s", exam->error.message));
+        rig_close(&rig);
+        if (is_large || exam_blames_signal(exam, status))
+            return kept;
+    }
+    return exam_not_applicable(exam);
 }

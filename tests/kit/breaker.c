@@ -155,6 +155,8 @@ static int32_t readback(void *handle, uint64_t offset, void *destination, uint64
 {
     if (is("cheats"))
         return last_region->read(last_region, offset, destination, length, error);
+    if (is("offset-wraps"))
+        offset %= UINT64_C(4) << 20;
     return sim->registrar->readback(handle, is("no-offset") ? 0 : offset, destination, length,
                                     error);
 }
