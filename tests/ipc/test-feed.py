@@ -154,7 +154,11 @@ class Feed(feeds.TestCase):
         publisher = self.start("--frame-size=4096", "--subscribers=1", f"file:{clip}", "share:a")
         self.assertGreater(self.finish(publisher)["sink"]["unreceived"], 80)
         self.assertIn("the last subscriber", publisher.said)
+        self.assertNotIn("reached a subscriber", publisher.said)
         self.finish(subscriber)
+        publisher = self.start("--frame-size=4096", f"file:{clip}", "share:a")
+        self.finish(publisher)
+        self.assertIn("reached a subscriber; --subscribers=1", publisher.said)
 
     def stop_with_a_backlog(self, source, policy):
         subscriber = self.start(f"--zero-copy={policy}", "share:a", "-", stdout=subprocess.PIPE)

@@ -17,6 +17,7 @@ void audience_note_frame(struct audience *audience, struct end *end,
                    "the last subscriber of %s has gone, so the frames from here on reach nobody",
                    end->name);
     audience->has_subscribers = outcome->subscribers > 0;
+    audience->has_had_subscribers |= audience->has_subscribers;
     audience->unreceived += outcome->subscribers == 0;
     if (!outcome->too_slow || (audience->reported_slow_ns &&
                                clock_now_ns() < audience->reported_slow_ns + SLOW_REPORT_PERIOD_NS))
@@ -33,6 +34,10 @@ void audience_note_end(struct audience *audience, struct end *end,
         audience->source_waits_for_nobody)
         end_notify(end, INTEROP_NOTICE_PEER_LOST,
                    "the last subscriber of %s has gone, and left frames untaken", end->name);
+    if (audience->unreceived && !audience->has_had_subscribers && audience->source_waits_for_nobody)
+        end_notify(end, INTEROP_NOTICE_OTHER,
+                   "no frame of %s reached a subscriber; %ssubscribers=1 would wait for one",
+                   end->name, end->settings.dashes);
     audience->has_subscribers = false;
 }
 

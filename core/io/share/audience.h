@@ -11,6 +11,7 @@
 struct audience {
     bool source_waits_for_nobody; /* as a file does, which nobody can read again later */
     bool has_subscribers;         /* at the last frame */
+    bool has_had_subscribers;     /* at any frame */
     uint64_t unreceived;          /* frames published to nobody */
     uint64_t progress;            /* the publisher's, when it last changed */
     uint64_t progress_ns;
