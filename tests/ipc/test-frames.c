@@ -246,7 +246,8 @@ START_TEST(a_frame_that_cannot_be_mapped_is_copied_with_its_reason)
     static const char *const reasons[] = {"shareable", TEST_GPU, "stride"};
     struct interop_pool *pool = NULL;
     struct interop_pool_request request = {sizeof request, .memory = _i == 1 ? TEST_GPU : "host"};
-    rig_open("host", NULL);
+    side_open(&near, "host", NULL);
+    side_open(&far, request.memory, NULL);
     must(interop_video_parse(&request.video, VIDEO, &error));
     must(free_list_create(near.runtime, request.memory, &request.video, 2,
                           _i ? INTEROP_ALLOCATE_SHAREABLE : 0, &pool, &error));

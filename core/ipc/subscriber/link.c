@@ -89,7 +89,7 @@ static void recycle(struct interop_buffer *buffer)
     struct link *link = CONTAINER_OF(buffer->home, struct link, home);
     struct loan *loan = loan_of(buffer);
     loan_give_back(link, &loan->key, HOLD_RELEASED, loan->report);
-    link->in_hand--;
+    link->released++;
     loan->held = false;
     if (link->awaits_release && atomic_exchange(&link->awaits_release, false))
         ipc_doorbell_ring(link->ringer);

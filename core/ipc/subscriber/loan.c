@@ -148,12 +148,22 @@ static int take_description(struct link *link, struct loan *loan, uint32_t index
                                 link->terms.side_room, error);
 }
 
+/* An entry mostly comes back in the same buffer, which saves a division. */
+static bool is_placed(const struct frame *frame, const struct remote_pool *remote, uint64_t offset,
+                      uint64_t size)
+{
+    const struct pool *buffers = &remote->mapped.pool.buffers;
+    return frame->index < buffers->slot_count && size <= buffers->frame_size &&
+           pool_frame(buffers, frame->index) == remote->mapped.mapping.address + offset;
+}
+
 static int place_frame(struct loan *loan, struct remote_pool *remote, uint64_t offset,
                        uint64_t size, struct interop_error *error)
 {
     struct frame *frame = &loan->buffer.frame;
-    uint32_t index = 0;
-    const bool is_in_pool = remote && remote_pool_find(remote, offset, size, &index);
+    uint32_t index = frame->index;
+    const bool is_in_pool = remote && (is_placed(frame, remote, offset, size) ||
+                                       remote_pool_find(remote, offset, size, &index));
     if (remote && (loan->marks & FRAME_RELAYED) && !is_in_pool)
         return error_set(error, -EPROTO, "a relayed frame lies in no pool that the relay has sent");
     loan->reuse_count =
@@ -183,7 +193,7 @@ static void hand_out(struct link *link, struct loan *loan, const struct buffer_i
     loan->needs_publisher = remote && !loan->reuse_count && info->key.index >= link->terms.slots;
     loan->consent_id = 0;
     atomic_store_explicit(&loan->held, true, memory_order_relaxed);
-    link->in_hand++;
+    link->handed_out++;
     link->references++;
     /* No watcher is left to release a stream that would wait for this write. */
     if (link->connection->lost &&

@@ -69,6 +69,7 @@ struct link {
     uint32_t pools_version; /* of the publisher's list, when the cache last agreed with it */
     uint32_t most_held;     /* the leases that the publisher allows */
 
+    uint32_t handed_out; /* counted apart from `released`, which saves a receive an atomic step */
     struct mapping staging;
     uint64_t dropped;
 
@@ -80,7 +81,7 @@ struct link {
     bool watching;
     struct wakeup stop;
     _Atomic bool awaits_release; /* so a release rings the doorbell */
-    _Atomic uint32_t in_hand;
+    _Atomic uint32_t released;
     _Atomic uint32_t references;
 
     pthread_mutex_t mutex; /* guards the rest, and what the watcher reads of a loan */
@@ -92,6 +93,12 @@ struct link {
 static inline const struct memory *link_memory(const struct link *link)
 {
     return &link->home.shared.memory;
+}
+
+/* For the owner. */
+static inline uint32_t link_in_hand(const struct link *link)
+{
+    return link->handed_out - link->released;
 }
 
 /* Asks shared memory, since the watcher may not have run yet. */

@@ -161,7 +161,7 @@ static bool is_over(const struct link *link)
 
 static bool is_at_max_leases(const struct link *link)
 {
-    return link->settings.role == ROLE_NEWEST && link->in_hand >= link->most_held;
+    return link->settings.role == ROLE_NEWEST && link_in_hand(link) >= link->most_held;
 }
 
 /*
@@ -203,7 +203,7 @@ int interop_subscriber_fd(struct interop_subscriber *subscriber)
 static int await_allowance(struct link *link, uint32_t timeout_ms, struct interop_error *error)
 {
     const uint32_t most = link->most_held;
-    if (link->in_hand >= most)
+    if (link_in_hand(link) >= most)
         return error_set(error, -ENOBUFS,
                          "a newest-only subscriber may have %u buffers in hand; release one", most);
     if (!link_memory(link)->queue || loans_in_use(link) < most)
@@ -365,7 +365,7 @@ int subscriber_try_receive(struct interop_subscriber *subscriber, uint32_t answe
     /* News that is no frame to take is a copy or a stream's work, which wake nobody. */
     *wait = (struct share_wait){.fd = link->doorbell,
                                 .is_polled = !arm(subscriber),
-                                .needs_release = link->in_hand >= most};
+                                .needs_release = link_in_hand(link) >= most};
     return -EAGAIN;
 }
 
