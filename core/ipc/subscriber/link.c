@@ -80,7 +80,7 @@ static void destroy(struct link *link)
 
 void link_release(struct link *link)
 {
-    if (link && atomic_fetch_sub(&link->references, 1) == 1)
+    if (link && (link->balance += (int64_t)link->handed_out) == 0)
         destroy(link);
 }
 
@@ -93,7 +93,8 @@ static void recycle(struct interop_buffer *buffer)
     loan->held = false;
     if (link->awaits_release && atomic_exchange(&link->awaits_release, false))
         ipc_doorbell_ring(link->ringer);
-    link_release(link);
+    if (--link->balance == 0)
+        destroy(link);
 }
 
 static int connect_and_watch(struct link *link, const char *name, struct interop_error *error)
@@ -118,7 +119,7 @@ int link_open(const struct link_settings *settings, const char *name, uint32_t t
     made->settings = *settings;
     made->doorbell = made->ringer = -1;
     made->stop = WAKEUP_CLOSED;
-    made->references = 1;
+
     made->most_held = settings->role == ROLE_NEWEST ? settings->max_leases : UINT32_MAX;
     runtime_retain(settings->runtime);
     memory_open_host(&made->host.memory, settings->runtime);

@@ -8,6 +8,7 @@
 /* `timeout_ms` is for each answer. Release with link_release(). */
 int link_open(const struct link_settings *settings, const char *name, uint32_t timeout_ms,
               struct link **link, struct interop_error *error);
+/* For the owner, once. The link ends with the last of its buffers. */
 void link_release(struct link *link);
 
 /* The frames that it has been too slow for. */

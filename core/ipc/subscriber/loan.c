@@ -194,7 +194,7 @@ static void hand_out(struct link *link, struct loan *loan, const struct buffer_i
     loan->consent_id = 0;
     atomic_store_explicit(&loan->held, true, memory_order_relaxed);
     link->handed_out++;
-    link->references++;
+
     /* No watcher is left to release a stream that would wait for this write. */
     if (link->connection->lost &&
         (loan->needs_publisher || write_is_pending(buffer->fence, buffer->write)))

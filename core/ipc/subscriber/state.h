@@ -69,7 +69,7 @@ struct link {
     uint32_t pools_version; /* of the publisher's list, when the cache last agreed with it */
     uint32_t most_held;     /* the leases that the publisher allows */
 
-    uint32_t handed_out; /* counted apart from `released`, which saves a receive an atomic step */
+    uint64_t handed_out; /* counted apart from `released`, which saves a receive an atomic step */
     struct mapping staging;
     uint64_t dropped;
 
@@ -82,7 +82,8 @@ struct link {
     struct wakeup stop;
     _Atomic bool awaits_release; /* so a release rings the doorbell */
     _Atomic uint32_t released;
-    _Atomic uint32_t references;
+    /* Minus the buffers that have come back; plus `handed_out`, once the owner has let go. */
+    _Atomic int64_t balance;
 
     pthread_mutex_t mutex; /* guards the rest, and what the watcher reads of a loan */
     uint32_t loans_used;
@@ -98,7 +99,7 @@ static inline const struct memory *link_memory(const struct link *link)
 /* For the owner. */
 static inline uint32_t link_in_hand(const struct link *link)
 {
-    return link->handed_out - link->released;
+    return (uint32_t)link->handed_out - link->released;
 }
 
 /* Asks shared memory, since the watcher may not have run yet. */
