@@ -186,26 +186,31 @@ static bool give_to(struct operand *operand, const char *setting)
     return true;
 }
 
+static const char *name_roles(uint32_t roles)
+{
+    return roles == INTEROP_ROLE_SOURCE ? "source"
+           : roles == INTEROP_ROLE_SINK ? "sink"
+                                        : "source or the sink";
+}
+
 static _Noreturn void reject_setting(const struct run *run, const char *setting)
 {
     const int length = (int)strcspn(setting, "=");
-    const struct interop_kind *owner = NULL;
     const struct interop_kind *kind = NULL;
+    char owners[512] = "";
     for (uint32_t i = 0; (kind = interop_kind_at(run->setup.runtime, i)); i++) {
         const uint32_t roles = roles_of(kind->settings, setting);
+        const size_t used = strlen(owners);
         if (roles && (kind == run->from.kind || kind == run->to.kind))
             fail(STATUS_USAGE, "--%.*s is for a %s %s", length, setting, kind->name,
-                 roles == INTEROP_ROLE_SOURCE ? "source" : "sink");
-        owner = roles && (!owner || !owner->argument) ? kind : owner;
+                 name_roles(roles));
+        if (roles)
+            snprintf(owners + used, sizeof owners - used, "%s%s%s as the %s", used ? ", or " : "",
+                     kind->name, kind->argument ? kind->argument : "", name_roles(roles));
     }
-    if (!owner)
+    if (!*owners)
         fail(STATUS_USAGE, "no source or sink has the setting '%.*s'", length, setting);
-    const uint32_t roles = roles_of(owner->settings, setting);
-    fail(STATUS_USAGE, "--%.*s needs %s%s as the %s", length, setting, owner->name,
-         owner->argument ? owner->argument : "",
-         roles == INTEROP_ROLE_SOURCE ? "source"
-         : roles == INTEROP_ROLE_SINK ? "sink"
-                                      : "source or the sink");
+    fail(STATUS_USAGE, "--%.*s needs %s", length, setting, owners);
 }
 
 /* Now, since opening the source may wait for a long time. */

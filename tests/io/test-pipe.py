@@ -70,6 +70,12 @@ class Ends(programs.TestCase):
         self.assertEqual(pipe(f"--stats={stats}", "file:/nowhere", "null").returncode, 2)
         self.assertFalse(stats.exists())
 
+    def test_a_misplaced_flag_names_every_end_that_takes_it(self):
+        done = pipe("--reconnect", "testcard", "null")
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("device:ID as the source or the sink", done.stderr)
+        self.assertIn("share:NAME as the source", done.stderr)
+
     def test_a_duration_ends_even_a_silent_source(self):
         command = [programs.program("interop-pipe"), "--duration=0.1", "-", "null"]
         with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
