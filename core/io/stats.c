@@ -58,6 +58,18 @@ static struct interop_io_stats add_up(const struct snapshot *snapshot)
     return total;
 }
 
+/* A source may have moved on to a picture that the sink refused. */
+static void take_video(struct snapshot *snapshot, struct interop_sink *sink)
+{
+    io_get_video(snapshot->ends[snapshot->ends[SOURCE] ? SOURCE : SINK], &snapshot->video);
+    if (!sink)
+        return;
+    pthread_mutex_lock(&sink->io.mutex);
+    if (sink->taken.size && !interop_video_same_picture(&sink->taken, &snapshot->video))
+        snapshot->video = sink->taken;
+    pthread_mutex_unlock(&sink->io.mutex);
+}
+
 void stats_take(struct snapshot *snapshot, struct interop_source *source, struct interop_sink *sink)
 {
     *snapshot = (struct snapshot){.ends = {source ? &source->io : NULL, sink ? &sink->io : NULL}};
@@ -66,7 +78,7 @@ void stats_take(struct snapshot *snapshot, struct interop_source *source, struct
     for (int i = SOURCE; i <= SINK; i++)
         if (snapshot->ends[i])
             io_get_counts(snapshot->ends[i], &snapshot->counts[i]);
-    io_get_video(snapshot->ends[source ? SOURCE : SINK], &snapshot->video);
+    take_video(snapshot, sink);
     const uint64_t opened_ns = snapshot->ends[sink ? SINK : SOURCE]->opened_ns;
     snapshot->seconds = (double)(clock_now_ns() - opened_ns + 1) / (double)NS_PER_SECOND;
     snapshot->total = add_up(snapshot);

@@ -105,6 +105,14 @@ class Stats(programs.TestCase):
         )
         self.assertEqual(set(stats["video"].values()), {None})
 
+    def test_they_describe_a_file_whose_source_has_moved_on_to_another_mode(self):
+        file = self.scratch() / "frames"
+        flags = ["--simulate=mode-change", "--format=48x32p240:uyvy", "--stats=-"]
+        done = pipe(*flags, "device:sim:mode-change", f"file:{file}")
+        stats = json.loads(done.stdout)
+        self.assertEqual((done.returncode, stats["video"]["width"]), (3, 48))
+        self.assertEqual(stats["frames"] * stats["frame_bytes"], file.stat().st_size)
+
     def test_a_running_feed_rewrites_them_for_prometheus(self):
         if not shutil.which("promtool"):
             self.skipTest("needs promtool")
