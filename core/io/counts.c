@@ -34,11 +34,13 @@ static void count_now(struct io *io, struct end_counts *counts)
 {
     struct interop_io_stats *stats = &counts->stats;
     *stats = io->stats;
+    stats->dropped = 0;
     counts->detail_count = 0;
     stats->latency_p50_ns = histogram_percentile(&io->latency, 50);
     stats->latency_p99_ns = histogram_percentile(&io->latency, 99);
     if (io->ops->count)
         io->ops->count(&io->end, counts);
+    stats->dropped += io->stats.dropped;
     /* A gap that the kind has not counted is a loss further upstream. */
     if (io->gaps > stats->dropped + stats->failed)
         stats->dropped = io->gaps - stats->failed;

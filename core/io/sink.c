@@ -298,15 +298,29 @@ static int prepare(struct interop_sink *sink, const struct interop_frame *frame,
     return status;
 }
 
+/* A frame that went with its publisher is one loss. Whether more follow is for its source to say.
+ */
+static int count_if_void(struct io *io, const struct interop_frame *frame, int status,
+                         struct interop_error *error)
+{
+    if (status == 0 || status == -EAGAIN || interop_frame_check(frame, NULL) != -EOWNERDEAD)
+        return status;
+    io->stats.dropped++;
+    return status == -EOWNERDEAD ? error_recode(error, -ESTALE) : status;
+}
+
 static int send_pending(struct interop_sink *sink, struct interop_error *error)
 {
     struct io *io = &sink->io;
     int status = ops_of(io)->write(&io->end, frame_of(sink->going), error);
     if (status == -EAGAIN)
         return status;
+    status = count_if_void(io, sink->going, status, error);
     /* A kind with no buffers has read it by now. One that keeps it answers for it itself. */
-    if (status == 0 && !ops_of(io)->acquire)
+    if (status == 0 && !ops_of(io)->acquire) {
         status = interop_frame_check(sink->going, error);
+        io->stats.suspect += status == -EOWNERDEAD;
+    }
     if (status == 0) {
         io_count_frame(io, sink->going);
         sink->next_sequence = sink->going->sequence + 1;
@@ -318,10 +332,13 @@ static int send_pending(struct interop_sink *sink, struct interop_error *error)
 /* A frame that the caller has given up on is dropped, unless part of it is out. */
 static int settle_pending(struct interop_sink *sink, struct interop_error *error)
 {
-    if (sink->io.end.has_begun)
-        return send_pending(sink, error);
-    drop_pending(sink);
-    return 0;
+    if (!sink->io.end.has_begun) {
+        drop_pending(sink);
+        return 0;
+    }
+    const int status = send_pending(sink, error);
+    /* That loss is counted, and must not be taken for the next frame's. */
+    return status == -ESTALE ? 0 : status;
 }
 
 static int write_step(struct io *io, void *context, struct interop_error *error)
@@ -334,7 +351,7 @@ static int write_step(struct io *io, void *context, struct interop_error *error)
     if (sink->offered && sink->offered != frame)
         status = settle_pending(sink, error);
     if (status == 0 && !sink->offered)
-        status = prepare(sink, frame, error);
+        status = count_if_void(io, frame, prepare(sink, frame, error), error);
     return status ? status : send_pending(sink, error);
 }
 

@@ -80,7 +80,7 @@ static bool goes_on(struct run *run)
            (!run->duration_ms || now_ns() - run->started_ns < run->duration_ms * NS_PER_MS);
 }
 
-/* A frame that was overwritten on its way is a loss that its source counts. */
+/* A frame that was overwritten on its way is a loss that the library counts. */
 static int deliver(struct run *run, const struct interop_frame *frame, struct interop_error *error)
 {
     int code = 0;

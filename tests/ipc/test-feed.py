@@ -186,6 +186,24 @@ class Feed(feeds.TestCase):
         self.assertEqual((got["frames"], got["dropped"]), (sent["frames"] - lost, lost))
         self.assertIn(f"{lost} frames", publisher.said)
 
+    def test_no_reader_of_a_pipe_gets_a_torn_frame_whole(self):
+        size = 8 * LARGE_SIZE
+        publisher = self.start(f"--frame-size={size}", "--rate=50", "pattern", "share:a")
+        relay = self.start("--subscribers=1", "share:a", "share:b")
+        reader = self.start("share:b", "-", stdout=subprocess.PIPE)
+        os.read(reader.stdout.fileno(), 1)
+        relay.kill()
+        self.finish(relay, -signal.SIGKILL)
+        published = self.await_share("a")["frames"]
+        self.await_share("a", lambda share: share["frames"] > published + 16)
+        self.assertEqual(1 + len(reader.stdout.read()), size - 1)
+        self.finish(reader, 3)
+        self.assertIn("ends with a partial frame", reader.said)
+        stats = json.loads(reader.stats.read_text())
+        self.assertEqual((stats["frames"], stats["sink"]["dropped"]), (0, 1))
+        publisher.terminate()
+        self.finish(publisher)
+
     def test_the_list_is_a_table_too(self):
         self.assertIn(
             "Nothing", programs.run("interop-pipe", "--list", env=self.environment).stdout

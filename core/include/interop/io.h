@@ -153,7 +153,7 @@ int interop_sink_acquire(struct interop_sink *sink, uint32_t timeout_ms,
  * Hands a frame on. The caller keeps its reference, and must not change the frame again. After
  * -ETIMEDOUT or -EINTR, write the same frame again: a sink that has begun it ends it before any
  * other. Two failures concern this frame alone, and do not last: -EREMCHG if it has a picture that
- * the sink cannot change to, and -ESTALE if a device overwrote it meanwhile.
+ * the sink cannot change to, and -ESTALE if it was overwritten or became void meanwhile.
  */
 int interop_sink_write(struct interop_sink *sink, const struct interop_frame *frame,
                        uint32_t timeout_ms, struct interop_error *error);

@@ -91,27 +91,54 @@ static int end_output(const struct file *file, struct interop_error *error)
     return error_recode(error, status == -EFBIG || status == -EINVAL ? -EIO : status);
 }
 
-static int write_frame(struct end *end, const struct frame *frame, struct interop_error *error)
+static int write_bytes(struct end *end, const uint8_t *bytes, uint64_t until,
+                       struct interop_error *error)
 {
     struct file *file = end->state;
-    const uint64_t size = end->video.size;
-    while (file->done < size) {
+    for (const uint64_t first = file->done; file->done < until;) {
         end->has_begun = file->done > 0;
         const int status = file_await(end, POLLOUT, "a reader that is not ready");
         if (status != 0)
             return status;
-        const ssize_t count = write(file->fd, (const char *)frame->base.host + file->done,
-                                    min_u64(size - file->done, file->most_bytes));
+        const ssize_t count = write(file->fd, bytes + (file->done - first),
+                                    min_u64(until - file->done, file->most_bytes));
         if (count < 0 && errno != EINTR && errno != EAGAIN)
             return end_output(file, error);
         file->done += count > 0 ? (uint64_t)count : 0;
     }
+    return 0;
+}
+
+/* Where its start cannot be taken back, any frame after it would be out of step. */
+static int give_up_frame(struct file *file, struct interop_error *error)
+{
+    if (file->done > 0 && !cut_off(file, file->done)) {
+        error_prefix(error, "%s ends with a partial frame", file->name);
+        return error_recode(error, -EIO);
+    }
     file->done = 0;
-    const int status = interop_frame_check(&frame->base, error);
+    return error->code;
+}
+
+/* If the frame can change in hand, its last byte waits for a check, so no reader gets it torn. */
+static int write_frame(struct end *end, const struct frame *frame, struct interop_error *error)
+{
+    struct file *file = end->state;
+    const uint8_t *pixels = frame->base.host;
+    const uint64_t size = end->video.size;
+    int status =
+        write_bytes(end, pixels + file->done, frame->ops->check && size ? size - 1 : size, error);
     if (status != 0)
-        (void)cut_off(file, size);
-    file->frames += status == 0;
-    return status;
+        return status;
+    const uint8_t last = size ? pixels[size - 1] : 0;
+    if (interop_frame_check(&frame->base, error) != 0)
+        return give_up_frame(file, error);
+    status = write_bytes(end, &last, size, error);
+    if (status != 0)
+        return status;
+    file->done = 0;
+    file->frames++;
+    return 0;
 }
 
 /* Some file systems tell of a full disk only when the file is closed. */

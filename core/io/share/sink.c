@@ -25,7 +25,6 @@ struct share_sink {
     /* Added while subscribers hold the whole pool, since no frame is taken from a holder. */
     struct interop_pool *spares[MOST_SPARE_POOLS];
     struct audience audience;
-    uint64_t void_frames;
     struct interop_error copy_reason;
 };
 
@@ -270,11 +269,7 @@ static int write_frame(struct end *end, const struct frame *frame, struct intero
         publish_return_frames(sink->publisher);
     if (status == 0)
         audience_note_frame(&sink->audience, end, &outcome);
-    if (status != -EOWNERDEAD)
-        return status;
-    /* It went with its own publisher, and its source will say why. */
-    sink->void_frames++;
-    return error_recode(error, -ESTALE);
+    return status;
 }
 
 static int finish(struct end *end, const struct interop_error *cause, struct interop_error *error)
@@ -301,7 +296,6 @@ static void count(struct end *end, struct end_counts *counts)
 {
     const struct share_sink *sink = end->state;
     const struct publisher_activity activity = queries_activity(sink->publisher);
-    counts->stats.failed = sink->void_frames;
     counts->stats.pending = activity.undelivered;
     counts_add(counts, (struct detail){.key = "subscribers", .number = activity.subscribers});
     counts_add(counts,
