@@ -16,7 +16,8 @@ PREAMBLE = """
 """
 # The library allocates these, and hands out one at a time.
 LIBRARY_OWNS = re.compile(
-    r"interop_(\w*report|check|frame|demotion|finding|resident_slot|topology\w*|pci\w*)"
+    r"interop_(\w*report|check|frame|demotion|finding|resident_slot|topology\w*|pci\w*"
+    r"|notice|kind|share_info)"
 )
 
 
