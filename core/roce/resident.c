@@ -139,7 +139,7 @@ static void leave_receiver(struct interop_roce_resident *resident)
 static int prepare_memory(struct interop_roce_resident *resident, struct interop_error *error)
 {
     const struct interop_roce_receiver *receiver = resident->receiver;
-    const struct interop_resident_slot empty = {0};
+    const struct interop_resident_frame empty = {0};
     const struct interop_span word = {.length = sizeof(uint64_t), .count = 1};
     uint32_t crc = 0;
     resident_spoil_old_loans(resident->receiver);

@@ -170,8 +170,9 @@ static int lend(struct interop_roce_resident *resident, struct page *page,
     static const struct frame_ops ops = {.recycle = recycle, .check = check_frame};
     struct interop_roce_receiver *receiver = resident->receiver;
     const struct interop_resident_plan *plan = &resident->relay.plan;
-    const struct interop_resident_slot *slot = &resident->queue.shared->report.slot;
-    const uint64_t length = SHARED_LOAD(slot->length);
+    const struct interop_resident_report *report = &resident->queue.shared->report;
+    const struct interop_resident_slot *slot = &report->slot;
+    const uint64_t length = SHARED_LOAD(report->length);
     const uint32_t index = (uint32_t)((SHARED_LOAD(slot->frame) - plan->ring) / plan->stride);
     const int status = memory_read(receiver->ring.frames.memory,
                                    plan->ring + geometry_metadata(&receiver->ring.geometry, index),
@@ -183,7 +184,7 @@ static int lend(struct interop_roce_resident *resident, struct page *page,
         .sequence = SHARED_LOAD(slot->sequence),
         .page = index,
         .length = (uint32_t)(length ? plan->picture_offset + length : plan->frame_size),
-        .crc = SHARED_LOAD(slot->crc),
+        .crc = SHARED_LOAD(report->crc),
     };
     page->arrived_ns = clock_now_ns();
     pthread_mutex_lock(&receiver->mutex);

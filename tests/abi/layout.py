@@ -22,7 +22,7 @@ LIBRARY_OWNS = re.compile(
 
 
 def members(body):
-    for declaration in body.split(";")[:-1]:
+    for declaration in re.sub(r"__attribute__\(\(aligned\(\d+\)\)\)", "", body).split(";")[:-1]:
         hook = re.search(r"\(\*(\w+)\)", declaration)
         yield (hook or re.search(r"(\w+)\s*(\[.*\])?\s*$", declaration))[1]
 

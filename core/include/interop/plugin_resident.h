@@ -28,8 +28,12 @@ struct interop_resident_slot {
     uint64_t sequence; /* counts from 0; a gap is a frame that was lost */
     uint32_t ready;    /* 1 or 0 */
     uint32_t verdict;  /* enum interop_resident_verdict, for the epilogue */
-    /* Since ABI 1.1. A plugin of ABI 1.0 leaves them 0. */
-    uint64_t length; /* from `frame` on; less than usual if the frame ended early */
+};
+
+/* Since ABI 1.1, the slot is the start of this. A plugin of ABI 1.0 leaves the rest 0. */
+struct interop_resident_frame {
+    struct interop_resident_slot slot;
+    uint64_t length; /* from `slot.frame` on; less than usual if the frame ended early */
     uint32_t crc;    /* the sensor's, as on the wire, which the frame has matched; or 0 */
     uint32_t reserved[5];
 };
@@ -126,6 +130,9 @@ struct interop_resident_report {
     uint32_t settled;
     struct interop_resident_slot slot;
     /* Since ABI 1.1. */
+    uint64_t length; /* these two are the lent frame's, as in struct interop_resident_frame */
+    uint32_t crc;
+    uint32_t reserved;
     uint64_t crc_errors;
     uint32_t flaw; /* enum interop_roce_flaw, of the latest incomplete frame */
     uint32_t flawed_length;
@@ -153,7 +160,7 @@ struct interop_resident_report {
 struct interop_resident_plan {
     uint32_t struct_size;
     uint32_t flags; /* INTEROP_RESIDENT_* */
-    uint64_t slot;  /* the address of a zeroed struct interop_resident_slot */
+    uint64_t slot;  /* the address of a zeroed struct interop_resident_frame */
 
     uint64_t ring; /* the address of page 0 */
     uint64_t stride;

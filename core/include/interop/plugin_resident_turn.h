@@ -230,22 +230,19 @@ JUDGE_RULE void resident_drain(struct resident_loop *loop, uint64_t until_ns)
 
 /* ---- Reports ---- */
 
-JUDGE_RULE struct interop_resident_slot resident_slot(const struct resident_loop *loop)
+JUDGE_RULE struct interop_resident_frame resident_slot(const struct resident_loop *loop)
 {
     const struct interop_resident_plan *plan = &loop->judge.plan;
     const struct judge_frame held = loop->state.held;
     const uint64_t end = held.length < plan->frame_size ? held.length : plan->frame_size;
-    const struct interop_resident_slot slot = {
-        resident_page_address(plan, held.page) + plan->picture_offset,
-        resident_metadata_address(plan, held.page),
-        held.sequence,
-        1,
-        INTEROP_RESIDENT_PENDING,
+    const struct interop_resident_frame frame = {
+        {resident_page_address(plan, held.page) + plan->picture_offset,
+         resident_metadata_address(plan, held.page), held.sequence, 1, INTEROP_RESIDENT_PENDING},
         end - plan->picture_offset,
         held.crc,
         {0, 0, 0, 0, 0},
     };
-    return slot;
+    return frame;
 }
 
 JUDGE_RULE void resident_ring_doorbells(struct resident_loop *loop)
@@ -268,11 +265,11 @@ JUDGE_RULE void resident_report_loan(struct resident_loop *loop)
 {
     const struct resident_state *state = &loop->state;
     struct interop_resident_report *report = loop->judge.plan.report;
-    const struct interop_resident_slot slot = resident_slot(loop);
-    resident_port_store64(&report->slot.frame, slot.frame);
-    resident_port_store64(&report->slot.sequence, slot.sequence);
-    resident_port_store64(&report->slot.length, slot.length);
-    resident_port_store32(&report->slot.crc, slot.crc);
+    const struct interop_resident_frame lent = resident_slot(loop);
+    resident_port_store64(&report->slot.frame, lent.slot.frame);
+    resident_port_store64(&report->slot.sequence, lent.slot.sequence);
+    resident_port_store64(&report->length, lent.length);
+    resident_port_store32(&report->crc, lent.crc);
     resident_port_store32(&report->slot.verdict, state->verdict);
     resident_port_store32(&report->is_spoiled, state->is_spoiled);
     resident_port_fence();
