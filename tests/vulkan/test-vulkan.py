@@ -78,7 +78,9 @@ class Case(programs.TestCase):
         return f"share:{self.scratch() / 'feed'}"
 
     def other_api(self):
-        """Flags and a memory on the same GPU: this plugin under another name."""
+        """Flags and a memory on the same GPU: CUDA, or else this plugin under another name."""
+        if has("cuda:0"):
+            return [], "cuda:0"
         twin = self.scratch() / "twin.so"
         shutil.copy(PLUGIN, twin)
         return [*ONLY, f"--plugin-dir={twin}", "--option=twin.devices=all"], "twin:0"

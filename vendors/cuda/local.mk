@@ -21,6 +21,7 @@ vendors_cuda_cuda_la_SOURCES = \
 	vendors/cuda/copy.c vendors/cuda/copy.h \
 	vendors/cuda/crc32.c vendors/cuda/crc32.h vendors/cuda/crc32_launch.h \
 	vendors/cuda/driver.c vendors/cuda/driver.h \
+	vendors/cuda/external.c vendors/cuda/external.h \
 	vendors/cuda/flow.c \
 	vendors/cuda/functions.c vendors/cuda/functions.h \
 	vendors/cuda/gpu.c vendors/cuda/gpu.h \
