@@ -7,8 +7,8 @@
 #include <sched.h>
 #include <stdlib.h>
 
-/* Eight cores saturate the memory bandwidth that one PCIe slot can use. */
-#define MOST_HELPERS 7
+/* It takes about fourteen cores to checksum frames as fast as a PCIe 5 slot brings them. */
+#define MOST_HELPERS 13
 
 struct job {
     void (*task)(void *context, uint32_t index);

@@ -9,7 +9,7 @@
 
 /* A smaller part costs more to hand to a thread than to do. */
 #define LEAST_PART_BYTES (UINT64_C(1) << 20)
-#define MOST_PARTS 16
+#define MOST_PARTS 14
 
 struct work {
     const uint8_t *frame;
