@@ -66,7 +66,6 @@ static void keep_apart(const char *flag, const char *path, const struct operand 
 void logs_prepare(struct run *run)
 {
     struct logs *logs = &run->logs;
-    struct output checked;
     logs->stop_fd = -1;
     keep_apart("--stats", logs->stats_path, &run->from);
     keep_apart("--stats", logs->stats_path, &run->to);
@@ -78,7 +77,7 @@ void logs_prepare(struct run *run)
     if (logs->stats_path)
         output_prepare(&logs->stats, logs->stats_path);
     if (logs->frames_path)
-        output_prepare(&checked, logs->frames_path);
+        output_prepare(&logs->frame_log, logs->frames_path);
 }
 
 static enum exit_status write_stats(const struct run *run)
@@ -158,21 +157,30 @@ int logs_add_frame(struct run *run, const struct interop_frame *frame, struct in
     return errno == EPIPE ? -ESHUTDOWN : describe(error, errno, "write to", run->logs.frames_path);
 }
 
+static void remove_old(const struct output *output)
+{
+    struct stat old;
+    if (output->fd < 0 && stat(output->path, &old) == 0 && S_ISREG(old.st_mode) &&
+        unlink(output->path) != 0)
+        complain("%s is an earlier run's, and cannot be removed: %m", output->name);
+}
+
 enum exit_status logs_finish(struct run *run)
 {
     struct logs *logs = &run->logs;
-    struct stat old;
     if (logs->stop_fd >= 0) {
         (void)eventfd_write(logs->stop_fd, 1);
         pthread_join(logs->thread, NULL);
         close(logs->stop_fd);
     }
-    if (logs->frames && logs->frames != stdout)
+    const bool has_logged = logs->frames != NULL;
+    if (has_logged && logs->frames != stdout)
         fclose(logs->frames);
     if (logs->stats_path && run->started_ns)
         return write_stats(run);
-    if (logs->stats_path && logs->stats.fd < 0 && stat(logs->stats.path, &old) == 0 &&
-        S_ISREG(old.st_mode) && unlink(logs->stats.path) != 0)
-        complain("%s is an earlier run's, and cannot be removed: %m", logs->stats_path);
+    if (logs->stats_path)
+        remove_old(&logs->stats);
+    if (logs->frames_path && !has_logged)
+        remove_old(&logs->frame_log);
     return STATUS_DONE;
 }

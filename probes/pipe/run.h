@@ -28,6 +28,7 @@ struct logs {
     const char *frames_path;
     uint32_t interval_ms;
     struct output stats;
+    struct output frame_log;
     FILE *frames;
     pthread_t thread; /* rewrites the stats, since a disk may take longer than a frame */
     int stop_fd;      /* -1 without that thread */
@@ -75,7 +76,7 @@ void logs_prepare(struct run *run);
 /* Once both ends are open. These two fail as the library's functions do. */
 int logs_start(struct run *run, struct interop_error *error);
 int logs_add_frame(struct run *run, const struct interop_frame *frame, struct interop_error *error);
-/* Writes the last stats, or removes an earlier run's if this one never started. */
+/* Writes the last stats, or removes an earlier run's files if this one never started. */
 enum exit_status logs_finish(struct run *run);
 
 void catch_signals(void);

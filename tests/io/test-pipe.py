@@ -64,11 +64,13 @@ class Ends(programs.TestCase):
         self.assertIn("after 0 of 100 frames", done.stderr)
         self.assertIn("checked nothing", done.stderr)
 
-    def test_a_failed_open_leaves_no_old_stats(self):
+    def test_a_failed_open_leaves_no_old_stats_or_log(self):
         stats = self.scratch() / "stats"
         stats.write_text('{"frames": 9}')
-        self.assertEqual(pipe(f"--stats={stats}", "file:/nowhere", "null").returncode, 2)
-        self.assertFalse(stats.exists())
+        log = stats.with_name("log")
+        log.write_text("{}")
+        done = pipe(f"--stats={stats}", f"--frame-log={log}", "file:/nowhere", "null")
+        self.assertEqual((done.returncode, stats.exists(), log.exists()), (2, False, False))
 
     def test_a_misplaced_flag_names_every_end_that_takes_it(self):
         done = pipe("--reconnect", "testcard", "null")
