@@ -11,14 +11,18 @@ PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *name);
 void vkWaitSemaphores(void);
 
 static PFN_vkGetPhysicalDeviceProperties2 real_properties;
+static PFN_vkWaitForFences real_wait;
 
 static VkResult lose_device(void)
 {
     return VK_ERROR_DEVICE_LOST;
 }
 
-static VkResult time_out(void)
+/* The work ends first: a software driver would crash on host memory that its owner has freed. */
+static VkResult time_out(VkDevice device, uint32_t count, const VkFence *fences, VkBool32 all,
+                         uint64_t timeout)
 {
+    real_wait(device, count, fences, all, timeout);
     return VK_TIMEOUT;
 }
 
@@ -68,6 +72,8 @@ PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *name)
         dlopen(getenv("REAL_LOADER"), RTLD_NOW | RTLD_LOCAL), "vkGetInstanceProcAddr");
     if (strcmp(name, "vkGetPhysicalDeviceProperties2") == 0)
         real_properties = (PFN_vkGetPhysicalDeviceProperties2)real(instance, name);
+    if (strcmp(name, "vkWaitForFences") == 0)
+        real_wait = (PFN_vkWaitForFences)real(instance, name);
     for (size_t i = 0; fault && i < sizeof faults / sizeof *faults; i++)
         if (strcmp(faults[i].fault, fault) == 0 && strcmp(faults[i].name, name) == 0)
             return faults[i].function;
