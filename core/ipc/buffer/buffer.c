@@ -215,7 +215,7 @@ int buffer_check_content(const struct interop_buffer *buffer, struct interop_err
         return error_set(error, loss,
                          "the export had ended before this eager import reached it, or its "
                          "descriptor was altered");
-    if (loss == -EOWNERDEAD || (buffer->home->is_void && buffer->home->is_void(buffer)))
+    if ((buffer->home->is_void && buffer->home->is_void(buffer)) || loss == -EOWNERDEAD)
         return error_set(error, -EOWNERDEAD,
                          "the publisher or the connection to it has gone, and this buffer's "
                          "memory with it");

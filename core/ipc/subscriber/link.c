@@ -80,7 +80,8 @@ static void destroy(struct link *link)
 
 void link_release(struct link *link)
 {
-    if (link && (link->balance += (int64_t)link->handed_out) == 0)
+    const int64_t handed_out = link ? (int64_t)link->handed_out : 0;
+    if (link && atomic_fetch_add(&link->balance, handed_out) == -handed_out)
         destroy(link);
 }
 

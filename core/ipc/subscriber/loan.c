@@ -27,14 +27,23 @@ void loan_give_back(struct link *link, const struct interop_key *key, enum hold 
     (void)packet_send(&link->settings.control, link->connection->handle, &packet, NULL);
 }
 
-bool loan_is_void(const struct interop_buffer *buffer)
+static bool has_lost_memory(const struct link *link, const struct loan *loan)
 {
-    const struct loan *loan = loan_of(buffer);
-    const struct link *link = CONTAINER_OF(buffer->home, struct link, home);
+    if (loan->buffer.loss == -EOWNERDEAD)
+        return true;
     if (loan->reuse_count && *loan->reuse_count != loan->reuses)
         return true;
     return loan->needs_publisher ? link_is_closed(link)
                                  : loan->remote && atomic_load(&link->page->revoked);
+}
+
+bool loan_is_void(const struct interop_buffer *buffer)
+{
+    struct link *link = CONTAINER_OF(buffer->home, struct link, home);
+    if (!has_lost_memory(link, loan_of(buffer)))
+        return false;
+    link->has_void_loan = true;
+    return true;
 }
 
 void loan_orphan(struct loan *loan)

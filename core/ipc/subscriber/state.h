@@ -81,6 +81,7 @@ struct link {
     bool watching;
     struct wakeup stop;
     _Atomic bool awaits_release; /* so a release rings the doorbell */
+    _Atomic bool has_void_loan;  /* a holder has found its frame void */
     _Atomic uint32_t released;
     /* Minus the buffers that have come back; plus `handed_out`, once the owner has let go. */
     _Atomic int64_t balance;

@@ -358,6 +358,10 @@ int subscriber_try_receive(struct interop_subscriber *subscriber, uint32_t answe
 {
     const struct link *link = subscriber->link;
     const int status = receive(subscriber, 0, answer_ms, buffer, error);
+    /* A sink counts a void frame and goes on, so only the source can say that the end is short. */
+    if (status == -ESHUTDOWN && link->has_void_loan && !(link->terms.flags & TERMS_DROPS))
+        return error_set(error, -EOWNERDEAD,
+                         "the publisher ended while a frame was in use, and that frame is lost");
     if (status != -ETIMEDOUT && status != -ENOBUFS)
         return status;
     const uint32_t most =
