@@ -3,8 +3,8 @@
  * Any bytes give either a message, or a report that survives being saved and whose labels are valid
  * and earned.
  *
- * Needs: core/report core/topology core/verify/results.c core/survey/result.c core/memory/format.c
- * Needs: core/base -I/usr/include/cjson -lcjson
+ * Needs: core/report core/topology core/verify/results.c core/survey/result.c
+ * Needs: core/plugin/listing.c core/video core/base -I/usr/include/cjson -lcjson
  */
 #include "fuzz/fuzz.h"
 
