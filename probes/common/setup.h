@@ -5,8 +5,8 @@
 
 #include "common/arguments.h"
 
-#include <interop/video.h>
 #include <interop/runtime.h>
+#include <interop/video.h>
 
 /* For a program's table of flags. */
 /* clang-format off */

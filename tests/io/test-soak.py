@@ -5,6 +5,7 @@ and processes are stopped and killed.
 SOAK_SECONDS (default 15), SOAK_SEED and SOAK_MEMORY (default sim:gpu) change the run.
 """
 
+import itertools
 import json
 import os
 import random
@@ -196,7 +197,7 @@ class Soak(programs.TestCase):
         stats = json.loads(Path(f"{member.path}.json").read_text())
         lines = map(json.loads, Path(f"{member.path}.log").read_text().splitlines())
         frames = [(line["sequence"], line["timestamp_ns"]) for line in lines]
-        steps = list(zip(frames, frames[1:], strict=False))
+        steps = list(itertools.pairwise(frames))
         self.assertEqual(stats["frames"], len(frames), member.path.name)
         self.assertTrue(all(a[1] < b[1] for a, b in steps), member.path.name)
         gaps = sum(max(b[0] - a[0] - 1, 0) for a, b in steps)
@@ -214,7 +215,7 @@ class Soak(programs.TestCase):
         self.run_a_card(CARDS[-1], dice)
         late = self.footprints()
         order = ["output", "reader-3", "relay-2", "reader-2", "relay-1", "reader-1", "card"]
-        stats = [self.check_counts(self.members[name]) for name in order][0]
+        stats, *_ = [self.check_counts(self.members[name]) for name in order]
         self.monitor.finish()
         keys = ["frames", "dropped", "suspect", "late", "repeated", "demotions", "copies"]
         print(self.events, {key: stats[key] for key in keys}, early, late, file=sys.stderr)
@@ -227,7 +228,7 @@ class Soak(programs.TestCase):
         self.assertTrue(all(self.monitor.frames.values()), self.monitor.frames)
         shown = (self.directory / "air.log").read_text().splitlines()
         numbers = [json.loads(line)["sequence"] for line in shown]
-        restarts = sum(b < a for a, b in zip(numbers, numbers[1:], strict=False))
+        restarts = sum(b < a for a, b in itertools.pairwise(numbers))
         self.assertLess(restarts, sum(self.events[card] for card in CARDS))
         for name, (descriptors, resident) in late.items():
             self.assertLessEqual(descriptors, early[name][0] + GROWTH_DESCRIPTORS, name)

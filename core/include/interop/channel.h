@@ -28,8 +28,7 @@ extern "C" {
 #define INTEROP_CHANNEL_REQUIRE_VERIFIED 0x1U /* use a rung on `delivered` alone */
 #define INTEROP_CHANNEL_SHAREABLE 0x2U        /* other processes can map the frames */
 #define INTEROP_CHANNEL_NO_WATCHDOG 0x4U
-#define INTEROP_CHANNEL_CHECK_FULL 0x8U /* check all of every frame, as well as the device allows  \
-                                         */
+#define INTEROP_CHANNEL_CHECK_FULL 0x8U /* check whole frames, as well as the device allows */
 
 struct interop_channel;
 
