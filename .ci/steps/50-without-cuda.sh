@@ -3,7 +3,8 @@
 use_thread_build
 run_only "$(make_variable TREE_TESTS | xargs)"
 [ ! -e "$build/.libs/interop/plugins/cuda.so" ] || die 1 "--without-cuda built the cuda plugin"
-! grep -rlE --include='*.Po' --include='*.Plo' '/cuda[a-z_]*\.h' "$build" ||
+# The GStreamer elements have a header of their own with such a name.
+! grep -rlP --include='*.Po' --include='*.Plo' '(?<!bindings/gstreamer)/cuda[a-z_]*\.h' "$build" ||
     die 1 "those were compiled against the toolkit's headers"
 "$build/probes/interop-probe" --simulate=honest --frame-size 65536 --device sim:honest \
     --memory sim:gpu --require rdma-dmabuf --require-verified >/dev/null
