@@ -80,8 +80,10 @@ static void destroy(struct link *link)
 
 void link_release(struct link *link)
 {
-    const int64_t handed_out = link ? (int64_t)link->handed_out : 0;
-    if (link && atomic_fetch_add(&link->balance, handed_out) == -handed_out)
+    if (!link)
+        return;
+    const int64_t handed_out = (int64_t)link->handed_out;
+    if (atomic_fetch_add(&link->balance, handed_out) == -handed_out)
         destroy(link);
 }
 
