@@ -244,6 +244,16 @@ class Examples(Case):
             row = frames[len(frames) // 3 * number + len(frames) // 3 // 360 * 180 :][:2560]
             self.assertEqual(next(x for x in range(640) if row[4 * x + 2]), 4 * number)
 
+    def test_a_stride_that_splits_a_pixel_is_refused(self):
+        for name, *arguments in (
+            ("render", "null", "1"),
+            ("snapshot", "testcard", "format=640x360p25:rgba"),
+        ):
+            example = self.start(BUILT / name, *arguments, "stride=2562")
+            output, errors = example.communicate(timeout=programs.DEADLINE_SECONDS)
+            self.assertEqual((example.returncode, output), (1, b""), errors)
+            self.assertIn(b"multiples of 4", errors)
+
     def test_snapshot_samples_what_render_shares(self):
         # A real GPU's driver may refuse a subscriber's host pages, since they are read-only.
         memories = ["vulkan:0"] if programs.PREFIX else ["vulkan:0", "host"]

@@ -235,6 +235,16 @@ void pass_run(const struct pass *pass, VkCommandBuffer commands, uint32_t width,
     vkCmdDispatch(commands, (width + 7) / 8, (height + 7) / 8, 1);
 }
 
+int pass_check(const struct interop_frame *frame, struct interop_error *error)
+{
+    const struct interop_plane *plane = &frame->video.planes[0];
+    if (plane->stride % 4 == 0 && plane->offset % 4 == 0)
+        return 0;
+    snprintf(error->message, sizeof error->message,
+             "the frame's stride and offset must be multiples of 4, the size of a pixel");
+    return -EINVAL;
+}
+
 VkBufferImageCopy pass_region(const struct interop_vulkan_frame *frame)
 {
     const struct interop_plane *plane = &frame->planes[0];

@@ -42,6 +42,8 @@ void pass_barrier(const struct pass *pass, VkCommandBuffer commands, bool discar
 /* Runs the shader on workgroups of 8 by 8. */
 void pass_run(const struct pass *pass, VkCommandBuffer commands, uint32_t width, uint32_t height,
               const uint32_t constants[4]);
+/* Fails unless Vulkan can copy between an image and the frame: it counts a row in whole pixels. */
+int pass_check(const struct interop_frame *frame, struct interop_error *error);
 /* The copy between the image and a frame of four bytes a pixel. */
 VkBufferImageCopy pass_region(const struct interop_vulkan_frame *frame);
 

@@ -17,6 +17,7 @@ static int render(struct gpu *gpu, const struct pass *pass, struct interop_sink 
     struct interop_frame *frame = NULL;
     struct interop_vulkan_frame target;
     int status = interop_sink_acquire(sink, TIMEOUT_MS, &frame, error);
+    status = status ? status : pass_check(frame, error);
     if (status == 0)
         status = interop_vulkan_begin(&gpu->vulkan, frame, INTEROP_MAPPER_WRITE, &target, error);
     if (status == 0) {

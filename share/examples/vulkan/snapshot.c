@@ -78,7 +78,8 @@ static int take_snapshot(struct gpu *gpu, struct interop_runtime *runtime,
         return -EINVAL;
     }
     snprintf(format, sizeof format, "%ux%u:rgba", (video->width + 1) / 2, (video->height + 1) / 2);
-    int status = interop_video_parse(&request.video, format, error);
+    int status = pass_check(frame, error);
+    status = status ? status : interop_video_parse(&request.video, format, error);
     status = status ? status : interop_pool_create(runtime, &request, &pool, error);
     status = status ? status : interop_pool_acquire(pool, 0, &picture, error);
     status = status ? status : sample(gpu, frame, picture, error);
