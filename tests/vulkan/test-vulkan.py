@@ -187,6 +187,14 @@ class Faults(Case):
                 for rung in ("pinned-host", "staged"):
                     self.assertEqual(rungs(report, direction)[rung]["result"], "content_mismatch")
 
+    def test_a_crc_that_no_shader_computed_seals_no_frame(self):
+        done = programs.run(
+            "interop-pipe", ALL, "--memory=vulkan:0", "--frames=1", FORMAT, "--check=full",
+            "file:/dev/zero", self.share(), env=self.with_fault("no-shaders"),
+        )  # fmt: skip
+        self.assertEqual(done.returncode, 3, done.stderr)
+        self.assertIn("has not computed", done.stderr)
+
 
 class Sharing(Case):
     def hand_over(self, publisher, subscriber, flags=(), **options):

@@ -64,6 +64,9 @@ void main()
             factor = multiply(factor, factor);
         }
     }
-    if (thread == 0u)
-        Words(job.result).at[gl_WorkGroupID.x] = remainders[0];
+    // The second word is the first one inverted, which shows that the workgroup ran.
+    if (thread == 0u) {
+        Words(job.result).at[2u * gl_WorkGroupID.x] = remainders[0];
+        Words(job.result).at[2u * gl_WorkGroupID.x + 1u] = ~remainders[0];
+    }
 }
