@@ -111,6 +111,41 @@ START_TEST(a_public_stream_runs_on_it)
     close_memory();
 }
 
+static int submit_work(struct interop_stream *stream, int kind, struct interop_place place)
+{
+    static struct interop_comparison found;
+    if (kind == 0)
+        return interop_stream_submit_fill(stream, place, &whole, 7, &error);
+    if (kind == 1)
+        return interop_stream_submit_compare(stream, place, &whole, 7, &found, &error);
+    const struct interop_place host = interop_place_on_host(seen);
+    return interop_stream_submit_copy(stream, kind == 2 ? host : place, kind == 2 ? place : host,
+                                      SIZE, &error);
+}
+
+START_TEST(a_stream_can_be_cleared_after_a_bad_address)
+{
+    const struct interop_context_request wish = {.struct_size = sizeof wish, .gpu = "vulkan:0"};
+    const struct interop_stream_request request = {.struct_size = sizeof request,
+                                                   .backends = INTEROP_BACKEND_GPU};
+    struct interop_context *context = NULL;
+    struct interop_stream *stream = NULL;
+    uint64_t base = 0;
+    assert_ok(open_memory("vulkan:0", NULL));
+    assert_ok(interop_memory_allocate(memory, SIZE, &base, &error));
+    assert_ok(interop_context_create(runtime, &wish, &context, &error));
+    assert_ok(interop_stream_create(context, &request, &stream, &error));
+    for (int kind = 0; kind < 4; kind++) {
+        assert_ok(submit_work(stream, kind, interop_place_at(memory, base + SIZE - 1)));
+        ck_assert_int_eq(interop_stream_sync(stream, PATIENCE_MS, &error), -EFAULT);
+        assert_ok(interop_stream_clear_error(stream, &error));
+        assert_ok(submit_work(stream, kind, interop_place_at(memory, base)));
+        assert_ok(interop_stream_sync(stream, PATIENCE_MS, &error));
+    }
+    assert_ok(interop_context_destroy(context, &error));
+    close_memory();
+}
+
 START_TEST(a_fence_that_nobody_signals_fails_its_stream)
 {
     static uint32_t words[2];
@@ -519,6 +554,7 @@ Suite *test_suite(void)
     TCase *cases = test_case(suite, "frames");
     tcase_add_test(cases, shaders_agree_with_the_cpu_on_any_span);
     tcase_add_test(cases, a_public_stream_runs_on_it);
+    tcase_add_test(cases, a_stream_can_be_cleared_after_a_bad_address);
     tcase_add_test(cases, a_fence_that_nobody_signals_fails_its_stream);
     tcase_add_loop_test(cases, the_device_reads_and_writes_frames_in_place, 0, has_cuda ? 3 : 2);
     tcase_add_test(cases, a_frame_in_no_pool_is_copied_both_ways_and_counted);
