@@ -177,6 +177,16 @@ static void open_gpu(struct gpu *gpu)
     assert_ok(interop_vulkan_init(&gpu->vulkan, runtime, &error));
 }
 
+/* The extension is not enough: lavapipe 26 has it, and cannot export a timeline. */
+static bool shares_timelines(const struct gpu *gpu)
+{
+    VkSemaphore semaphore = VK_NULL_HANDLE;
+    int fd = -1;
+    gpu_check(interop_vulkan_timeline_(&gpu->vulkan, &semaphore, &fd));
+    vkDestroySemaphore(gpu->vulkan.device, semaphore, NULL);
+    return fd >= 0 && close(fd) == 0;
+}
+
 static struct interop_pool *make_pool(const char *id)
 {
     const struct interop_pool_request request = {
@@ -261,7 +271,7 @@ START_TEST(the_device_reads_and_writes_frames_in_place)
     assert_ok(open_memory(memories[_i], NULL));
     assert_ok(interop_memory_lock_host(memory, gate, sizeof gate, &error));
     open_gpu(&gpu);
-    const bool shares = _i > 0 && INTEROP_VULKAN_FUNCTION(&gpu.vulkan, vkGetSemaphoreFdKHR);
+    const bool shares = _i > 0 && shares_timelines(&gpu);
     struct interop_pool *pool = make_pool(memories[_i]);
     for (uint32_t nonce = 1; nonce <= 10; nonce++)
         pass_frame(&gpu, pool, gate, nonce, shares && nonce > 1);
@@ -349,7 +359,7 @@ START_TEST(a_publisher_that_dies_before_it_signals_holds_no_queue)
         assert_ok(interop_source_read(source, PATIENCE_MS, &frames[i], &error));
     ck_assert_int_eq(interop_frame_wait(frames[1], INTEROP_NO_STREAM, 20, &error), -ETIMEDOUT);
     /* With semaphores the device's queue is waiting when the publisher dies. */
-    const bool shares = INTEROP_VULKAN_FUNCTION(&gpu.vulkan, vkGetSemaphoreFdKHR);
+    const bool shares = shares_timelines(&gpu);
     if (shares) {
         assert_ok(interop_vulkan_begin(&gpu.vulkan, frames[1], 0, &mapped, &error));
         gpu_check(vkEndCommandBuffer(gpu_begin(&gpu)));
