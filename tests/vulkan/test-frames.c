@@ -4,7 +4,10 @@
  * It runs on vulkan:0, which is lavapipe where there is no GPU.
  */
 #include "../../share/examples/vulkan/gpu.h"
+#include "base/error.h"
 #include "base/macros.h"
+#include "frame/frame.h"
+#include "frame/free_list.h"
 #include "memory/checksum.h"
 #include "memory/handle.h"
 #include "support/unit.h"
@@ -310,6 +313,40 @@ START_TEST(a_frame_in_no_pool_is_copied_both_ways_and_counted)
     close_memory();
 }
 
+static bool is_overwritten;
+
+static void keep_frame(struct frame *frame)
+{
+    (void)frame;
+}
+
+static int check_overwritten(const struct frame *frame, struct interop_error *why)
+{
+    (void)frame;
+    return is_overwritten ? error_set(why, -ESTALE, "overwritten") : 0;
+}
+
+START_TEST(a_copy_stays_good_when_its_original_is_overwritten)
+{
+    static const struct frame_ops ops = {.recycle = keep_frame, .check = check_overwritten};
+    struct interop_vulkan_frame mapped;
+    struct frame frame;
+    struct gpu gpu;
+    assert_ok(open_memory("host", NULL));
+    open_gpu(&gpu);
+    frame_init(&frame, &ops, memory);
+    frame_place_at(&frame, pointer_address(model));
+    frame_set_video(&frame, &(struct interop_video){.size = SIZE});
+    frame_lend(&frame)->flags = INTEROP_FRAME_VOLATILE;
+    assert_ok(interop_vulkan_begin(&gpu.vulkan, &frame.base, 0, &mapped, &error));
+    is_overwritten = true;
+    assert_ok(interop_vulkan_end(&gpu.vulkan, &mapped, 0, &error));
+    ck_assert_int_eq(interop_vulkan_begin(&gpu.vulkan, &frame.base, 0, &mapped, &error), -ESTALE);
+    frame_destroy(&frame);
+    gpu_destroy(&gpu);
+    close_memory();
+}
+
 /* Publishes a frame whose writer waits at a fence for ever. */
 static void publish_unwritten(const char *name, const char *id)
 {
@@ -386,6 +423,8 @@ enum fault {
     READS_ZEROS,
     DROPS_WRITES,
     IS_CUT_SHORT,
+    IS_LOST,
+    HANGS,
     FAULTS
 };
 static int live_imports;
@@ -411,8 +450,9 @@ static int fake_copy(void *context, void *import, uint64_t offset, void *bytes, 
                      bool is_write, uint32_t timeout_ms, struct interop_error *why)
 {
     (void)timeout_ms;
-    (void)why;
     const int fault = *(const int *)context;
+    if (fault == IS_LOST || fault == HANGS)
+        return interop_vulkan_check_(fault == HANGS ? VK_TIMEOUT : VK_ERROR_DEVICE_LOST, "", why);
     if (fault == (is_write ? DROPS_WRITES : READS_ZEROS) ||
         (fault == IS_CUT_SHORT && offset > SIZE))
         return 0;
@@ -432,6 +472,8 @@ static int fake_wait(void *fault, uint64_t value, uint32_t timeout_ms, struct in
 
 START_TEST(a_mapping_is_used_only_if_its_content_proves_it)
 {
+    static const int codes[FAULTS] = {0,           -EOPNOTSUPP, -EOPNOTSUPP,
+                                      -EOPNOTSUPP, -ENODEV,     -ETIMEDOUT};
     const struct interop_mapper_device device = {
         sizeof device, {0}, -1, -1, &_i, fake_import, fake_release, fake_copy, fake_wait};
     struct interop_mapper *mapper = NULL;
@@ -442,8 +484,8 @@ START_TEST(a_mapping_is_used_only_if_its_content_proves_it)
         struct interop_pool *pool = make_pool("host");
         struct interop_frame *frame = take(pool);
         const int status = interop_mapper_begin(mapper, frame, 0, &use, &error);
-        ck_assert_int_eq(status, _i == NO_FAULT ? 0 : -EOPNOTSUPP);
-        if (status != 0)
+        ck_assert_int_eq(status, codes[_i]);
+        if (status == -EOPNOTSUPP)
             assert_contains(error.message, "failed its proof");
         ck_assert_int_eq(interop_mapper_end(mapper, &use, 1, &error), status ? -EINVAL : 0);
         /* The pools of earlier rounds are gone. A fault leaves that of the copies. */
@@ -454,6 +496,174 @@ START_TEST(a_mapping_is_used_only_if_its_content_proves_it)
     interop_mapper_destroy(mapper);
     ck_assert_int_eq(live_imports, 0);
     close_memory();
+}
+
+/*
+ * ---- A device that shares timelines, which lavapipe cannot ----
+ * They are made on the plugin's own VkDevice, and the test's thread does the device's work.
+ */
+
+static struct {
+    struct interop_vulkan vulkan;
+    struct interop_mapper *mapper;
+    const struct pool *buffers;
+    void *writer;
+    uint32_t gate;
+} paired;
+
+static int32_t import_timeline(void *handle, int32_t fd, uint64_t *semaphore,
+                               struct interop_error *why)
+{
+    (void)handle;
+    (void)fd;
+    (void)why;
+    VkSemaphore *made = paired.vulkan.ready ? &paired.vulkan.done : &paired.vulkan.ready;
+    int exported = -1;
+    gpu_check(interop_vulkan_timeline_(&paired.vulkan, made, &exported));
+    if (exported >= 0)
+        close(exported);
+    *semaphore = (uint64_t)*made;
+    return 0;
+}
+
+static int paired_import(void *context, const struct interop_external_memory *external,
+                         void **import, struct interop_error *why)
+{
+    (void)context;
+    (void)why;
+    *import = external->host ? external->host : (void *)&paired;
+    return 0;
+}
+
+static int paired_copy(void *context, void *import, uint64_t offset, void *bytes, uint32_t length,
+                       bool is_write, uint32_t timeout_ms, struct interop_error *why)
+{
+    (void)context;
+    const uint64_t address = paired.buffers->address + offset;
+    if (import != &paired)
+        return fake_copy(&(int){NO_FAULT}, import, offset, bytes, length, is_write, timeout_ms,
+                         why);
+    return is_write ? interop_memory_write(memory, address, bytes, length, why)
+                    : interop_memory_read(memory, address, bytes, length, why);
+}
+
+static struct interop_pool *open_paired(void)
+{
+    struct interop_native native = {.struct_size = sizeof native};
+    struct interop_mapper_device device = {
+        sizeof device, {0},          STDERR_FILENO, STDERR_FILENO,       &paired.vulkan,
+        paired_import, fake_release, paired_copy,   interop_vulkan_wait_};
+    assert_ok(open_memory("vulkan:0", NULL));
+    const struct memory *inside = &memory->memory;
+    struct interop_pool *pool = make_pool("vulkan:0");
+    ((struct interop_queue_ops *)inside->queue)->semaphore_import = import_timeline;
+    paired.buffers = &pool->pool.buffers;
+    assert_ok(interop_memory_get_native(memory, paired.buffers->address, &native, &error));
+    paired.vulkan.physical = address_pointer(native.device);
+    paired.vulkan.device = address_pointer(native.context);
+    memcpy(device.uuid, interop_vulkan_ids_(&paired.vulkan).deviceUUID, sizeof device.uuid);
+    assert_ok(interop_mapper_create_for_device(runtime, &device, &paired.mapper, &error));
+    assert_ok(interop_memory_lock_host(memory, &paired.gate, sizeof paired.gate, &error));
+    assert_ok(inside->queue->stream_create(inside->handle, &paired.writer, &error));
+    return pool;
+}
+
+static void close_paired(struct interop_pool *pool)
+{
+    memory->memory.queue->stream_destroy(memory->memory.handle, paired.writer);
+    interop_mapper_destroy(paired.mapper);
+    interop_pool_destroy(pool);
+    close_memory();
+}
+
+/* Its writer waits for the gate. A wait for a word that is not locked then fails it. */
+static struct interop_frame *take_unwritten(struct interop_pool *pool, bool fails)
+{
+    static const uint32_t unlocked;
+    const struct memory *inside = &memory->memory;
+    struct interop_frame *frame = take(pool);
+    assert_ok(inside->queue->fence_wait(inside->handle, paired.writer, &paired.gate, 1, &error));
+    if (fails)
+        assert_ok(inside->queue->fence_wait(inside->handle, paired.writer, &unlocked, 1, &error));
+    assert_ok(interop_frame_record(frame, paired.writer, &error));
+    return frame;
+}
+
+static VkResult await_ready(uint64_t value, uint32_t timeout_ms)
+{
+    const VkSemaphoreWaitInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+                                      .semaphoreCount = 1,
+                                      .pSemaphores = &paired.vulkan.ready,
+                                      .pValues = &value};
+    return vkWaitSemaphores(paired.vulkan.device, &info, timeout_ms * UINT64_C(1000000));
+}
+
+static void do_paired_work(uint64_t ready)
+{
+    const VkSemaphoreSignalInfo done = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO,
+                                        .semaphore = paired.vulkan.done,
+                                        .value = 1};
+    ck_assert_int_eq(await_ready(ready, 20), VK_TIMEOUT);
+    __atomic_store_n(&paired.gate, 1, __ATOMIC_RELEASE);
+    ck_assert_int_eq(await_ready(ready, PATIENCE_MS), VK_SUCCESS);
+    gpu_check(vkSignalSemaphore(paired.vulkan.device, &done));
+}
+
+START_TEST(timelines_order_both_sides_with_no_wait_on_the_host)
+{
+    struct interop_pool *pool = open_paired();
+    struct interop_frame *frames[] = {take(pool), take_unwritten(pool, false)};
+    struct interop_mapper_use uses[2];
+    for (int i = 0; i < 2; i++)
+        assert_ok(interop_mapper_begin(paired.mapper, frames[i], i ? 0 : INTEROP_MAPPER_WRITE,
+                                       &uses[i], &error));
+    const uint64_t ready = uses[1].ready;
+    for (int i = 0; i < 2; i++)
+        assert_ok(interop_mapper_end(paired.mapper, &uses[i], 1, &error));
+    ck_assert_int_eq(interop_frame_wait(frames[0], INTEROP_NO_STREAM, 20, &error), -ETIMEDOUT);
+    do_paired_work(ready);
+    for (int i = 0; i < 2; i++) {
+        assert_ok(interop_frame_wait(frames[i], INTEROP_NO_STREAM, PATIENCE_MS, &error));
+        interop_frame_release(frames[i]);
+    }
+    ck_assert_uint_eq(stats_of(paired.mapper).host_waits, 0);
+    close_paired(pool);
+}
+
+START_TEST(what_is_made_from_a_frame_that_was_never_written_fails)
+{
+    struct interop_pool *pool = open_paired();
+    struct interop_pool *results = make_pool("host");
+    struct interop_frame *frames[] = {take(_i ? pool : results), take_unwritten(pool, true)};
+    struct interop_mapper_use uses[2];
+    for (int i = 0; i < 2; i++)
+        assert_ok(interop_mapper_begin(paired.mapper, frames[i], i ? 0 : INTEROP_MAPPER_WRITE,
+                                       &uses[i], &error));
+    do_paired_work(uses[1].ready);
+    int status = interop_mapper_end(paired.mapper, &uses[0], 1, &error);
+    if (status == 0)
+        status = interop_frame_wait(frames[0], INTEROP_NO_STREAM, PATIENCE_MS, &error);
+    ck_assert_int_eq(status, -EFAULT);
+    (void)interop_mapper_end(paired.mapper, &uses[1], 1, NULL);
+    for (int i = 0; i < 2; i++)
+        interop_frame_release(frames[i]);
+    interop_pool_destroy(results);
+    close_paired(pool);
+}
+
+/* A stream that has failed skips its waits, so it would call every later frame ready at once. */
+START_TEST(no_frame_is_called_ready_after_a_wait_has_failed)
+{
+    struct interop_pool *pool = open_paired();
+    struct interop_frame *frames[] = {take(pool), take_unwritten(pool, true)};
+    struct interop_mapper_use use;
+    assert_ok(interop_mapper_begin(paired.mapper, frames[1], 0, &use, &error));
+    do_paired_work(use.ready);
+    (void)interop_mapper_end(paired.mapper, &use, 1, NULL);
+    ck_assert_int_eq(interop_mapper_begin(paired.mapper, frames[0], 0, &use, &error), -EFAULT);
+    for (int i = 0; i < 2; i++)
+        interop_frame_release(frames[i]);
+    close_paired(pool);
 }
 
 /* ---- Another memory ---- */
@@ -542,6 +752,42 @@ START_TEST(a_sink_takes_another_apis_frames_in_place)
     close_memory();
 }
 
+START_TEST(a_publishers_frame_is_not_lent_for_writing)
+{
+    const char *const settings[] = {"memory=vulkan:0", "frame-size=300007", NULL};
+    const struct interop_io_request request = {.struct_size = sizeof request, .settings = settings};
+    struct interop_sink *sink = NULL;
+    struct interop_source *source = NULL;
+    struct interop_mapper *mapper = NULL;
+    struct interop_frame *empty = NULL;
+    const struct interop_frame *frames[2];
+    struct interop_vulkan_frame mapped;
+    struct gpu gpu;
+    char share[48];
+    snprintf(share, sizeof share, "share:test-vulkan-%d", getpid());
+    const char *other = open_with_twin();
+    assert_ok(interop_mapper_create(runtime, other, &mapper, &error));
+    open_gpu(&gpu);
+    assert_ok(interop_sink_open(runtime, share, &request, &sink, &error));
+    assert_ok(interop_source_open(runtime, share, &request, &source, &error));
+    assert_ok(interop_sink_acquire(sink, PATIENCE_MS, &empty, &error));
+    assert_ok(interop_sink_write(sink, empty, PATIENCE_MS, &error));
+    assert_ok(interop_source_read(source, PATIENCE_MS, &frames[0], &error));
+    assert_ok(interop_mapper_map(mapper, frames[0], &frames[1], &error));
+    for (int i = 0; i < 3; i++)
+        ck_assert_int_eq(interop_vulkan_begin(&gpu.vulkan, i < 2 ? frames[i] : empty,
+                                              INTEROP_MAPPER_WRITE, &mapped, &error),
+                         -EINVAL);
+    for (int i = 0; i < 2; i++)
+        interop_frame_release(frames[i]);
+    interop_frame_release(empty);
+    gpu_destroy(&gpu);
+    interop_mapper_destroy(mapper);
+    interop_source_close(source);
+    interop_sink_close(sink);
+    close_memory();
+}
+
 /* In a child, since Check forks and no driver survives that. */
 static bool can_import(const char *id)
 {
@@ -568,11 +814,16 @@ Suite *test_suite(void)
     tcase_add_test(cases, a_fence_that_nobody_signals_fails_its_stream);
     tcase_add_loop_test(cases, the_device_reads_and_writes_frames_in_place, 0, has_cuda ? 3 : 2);
     tcase_add_test(cases, a_frame_in_no_pool_is_copied_both_ways_and_counted);
+    tcase_add_test(cases, a_copy_stays_good_when_its_original_is_overwritten);
     tcase_add_loop_test(cases, a_publisher_that_dies_before_it_signals_holds_no_queue, 1,
                         has_cuda ? 3 : 2);
     tcase_add_loop_test(cases, a_mapping_is_used_only_if_its_content_proves_it, 0, FAULTS);
+    tcase_add_test(cases, timelines_order_both_sides_with_no_wait_on_the_host);
+    tcase_add_loop_test(cases, what_is_made_from_a_frame_that_was_never_written_fails, 0, 2);
+    tcase_add_test(cases, no_frame_is_called_ready_after_a_wait_has_failed);
     tcase_add_loop_test(cases, two_apis_map_each_others_frames, 0, 2);
     tcase_add_loop_test(cases, a_sink_takes_another_apis_frames_in_place, 0, 2);
+    tcase_add_test(cases, a_publishers_frame_is_not_lent_for_writing);
     if (!has_cuda)
         puts("SKIP: the cases with cuda:0 need an NVIDIA GPU that imports");
     fflush(stdout);

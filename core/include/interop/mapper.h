@@ -101,6 +101,8 @@ int interop_mapper_begin(struct interop_mapper *mapper, const struct interop_fra
 /**
  * Says that the device's work has been submitted, and will signal `done` on the second semaphore;
  * 0 if there is none. Sinks come after that work, and the buffer is not used again before it ends.
+ * If the writer of any frame that was begun has failed, a frame that the device writes fails too:
+ * here, or when something waits for it.
  */
 int interop_mapper_end(struct interop_mapper *mapper, struct interop_mapper_use *use, uint64_t done,
                        struct interop_error *error);

@@ -675,6 +675,7 @@ struct interop_queue_ops {
                                 struct interop_error *error);
     /* No stream uses it any more. */
     void (*semaphore_destroy)(void *memory, uint64_t semaphore);
+    /* These two fail on a stream whose work has failed, which could not keep their order. */
     int32_t (*semaphore_signal)(void *memory, void *stream, uint64_t semaphore, uint64_t value,
                                 struct interop_error *error);
     int32_t (*semaphore_wait)(void *memory, void *stream, uint64_t semaphore, uint64_t value,

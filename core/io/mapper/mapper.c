@@ -121,7 +121,9 @@ struct import *mapper_find(struct interop_mapper *mapper, struct frame_pool *poo
         attempt(mapper, import);
     if (import->is_proved)
         return import;
-    error_write(why, -EOPNOTSUPP, import->refusal.native_code, "%s", import->refusal.message);
+    const int code = import->refusal.code;
+    error_write(why, code == -ENODEV || code == -ETIMEDOUT ? code : -EOPNOTSUPP,
+                import->refusal.native_code, "%s", import->refusal.message);
     return NULL;
 }
 

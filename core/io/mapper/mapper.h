@@ -47,7 +47,8 @@ struct interop_mapper {
 void mapper_init(struct interop_mapper *mapper, const struct mapper_ops *ops,
                  struct interop_runtime *runtime);
 
-/* The proved import of a pool, which may be NULL. Else NULL, and `why` has -EOPNOTSUPP. */
+/* The proved import of a pool, which may be NULL. Else NULL, and `why` has -ENODEV or -ETIMEDOUT
+ * for a device that is lost or hangs, and -EOPNOTSUPP otherwise. */
 struct import *mapper_find(struct interop_mapper *mapper, struct frame_pool *pool,
                            struct interop_error *why);
 
@@ -57,5 +58,7 @@ int mapper_prove(struct interop_mapper *mapper, const struct import *import,
 
 /* For a mapper into a memory: the pool as it is there, with a reference; or NULL. */
 struct frame_pool *mapper_map_pool(struct interop_mapper *mapper, struct frame_pool *pool);
+/* The frame that interop_mapper_map() made this one from, or else `frame` itself. */
+const struct interop_frame *mapper_original(const struct interop_frame *frame);
 
 #endif

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "frame/free_list.h"
 #include "io/mapper/mapper.h"
+#include "ipc/buffer/buffer.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -36,6 +37,7 @@ struct device_mapper {
     struct memory memory; /* whose streams use the timelines: the first GPU memory that came */
     struct interop_error unshared; /* why they cannot, or code 0 */
     struct timeline timelines[TIMELINES];
+    void *event; /* passes a failure of the READY stream on to the DONE stream; or NULL */
 };
 
 static struct device_mapper *device_of(struct interop_mapper *mapper)
@@ -98,6 +100,8 @@ static void destroy(struct interop_mapper *mapper)
     struct device_mapper *self = device_of(mapper);
     for (int i = 0; i < TIMELINES; i++)
         close_timeline(&self->memory, &self->timelines[i]);
+    if (self->event)
+        self->memory.queue->event_destroy(self->memory.handle, self->event);
     memory_close(&self->memory);
     interop_pool_destroy(self->copies);
     free(self);
@@ -147,6 +151,8 @@ static void open_timelines(struct device_mapper *self, const struct memory *of_f
         if (status == 0)
             status = CALL_HOOK(why, memory->queue, stream_create, memory->handle, &it->stream);
     }
+    if (status == 0)
+        status = CALL_HOOK(why, memory->queue, event_create, memory->handle, 0, &self->event);
     why->code = status;
 }
 
@@ -187,16 +193,53 @@ static int signal_ready(struct device_mapper *self, struct interop_mapper_use *u
     return status;
 }
 
-static int follow_done(struct device_mapper *self, const struct interop_mapper_use *use,
-                       uint64_t done, struct interop_error *error)
+/*
+ * READY is signalled even if a frame's writer has failed, so that the device's queue goes on. What
+ * the device writes then may be made from garbage, so it takes on the READY stream's failure.
+ */
+static int inherit_failure(const struct device_mapper *self, const struct interop_mapper_use *use,
+                           struct interop_error *error)
+{
+    const struct timeline *ready = &self->timelines[READY];
+    const struct memory *memory = &self->memory;
+    if (!ready->value || !(use->flags & INTEROP_MAPPER_WRITE))
+        return 0;
+    if (!use->ready)
+        return memory_finish_stream(memory, ready->stream, error);
+    const int status =
+        CALL_HOOK(error, memory->queue, event_record, memory->handle, self->event, ready->stream);
+    return status ? status
+                  : CALL_HOOK(error, memory->queue, event_wait, memory->handle, self->event,
+                              self->timelines[DONE].stream);
+}
+
+static int queue_after_done(const struct device_mapper *self, const struct interop_mapper_use *use,
+                            uint64_t done, struct interop_error *error)
 {
     const struct timeline *timeline = &self->timelines[DONE];
     const struct memory *memory = &self->memory;
-    if (!use->ready || !done)
-        return await_device(self, done, self->mapper.runtime->timeout_ms, error);
-    const int status = CALL_HOOK(error, memory->queue, semaphore_wait, memory->handle,
-                                 timeline->stream, timeline->semaphore, done);
+    int status = CALL_HOOK(error, memory->queue, semaphore_wait, memory->handle, timeline->stream,
+                           timeline->semaphore, done);
+    if (status == 0)
+        status = inherit_failure(self, use, error);
     return status ? status : interop_frame_record(use->frame, timeline->stream, error);
+}
+
+static int follow_done(const struct device_mapper *self, struct interop_mapper_use *use,
+                       uint64_t done, struct interop_error *error)
+{
+    const int queued = use->ready ? queue_after_done(self, use, done, error) : 0;
+    if (use->ready && queued == 0)
+        return 0;
+    /* No stream holds the buffer back, so the host must. */
+    const int status =
+        await_device(self, done, self->mapper.runtime->timeout_ms, queued ? NULL : error);
+    /* The device may still be at work, so the buffer must not be used again. */
+    if (status == -ETIMEDOUT)
+        *use = (struct interop_mapper_use){0};
+    if (queued != 0)
+        return queued;
+    return status ? status : inherit_failure(self, use, error);
 }
 
 /* ---- Uses ---- */
@@ -252,6 +295,13 @@ static void close_use(struct interop_mapper_use *use)
     *use = (struct interop_mapper_use){0};
 }
 
+/* Other processes may be reading such a frame, and Vulkan has no read-only mapping. */
+static bool is_published(const struct interop_frame *frame)
+{
+    const struct interop_buffer *buffer = buffer_of(frame_of(mapper_original(frame)));
+    return buffer && buffer->state == BUFFER_SHARED;
+}
+
 int interop_mapper_begin(struct interop_mapper *mapper, const struct interop_frame *frame,
                          uint32_t flags, struct interop_mapper_use *use,
                          struct interop_error *error)
@@ -260,10 +310,9 @@ int interop_mapper_begin(struct interop_mapper *mapper, const struct interop_fra
     error = error ? error : &ignored;
     if (!mapper || mapper->ops != &device_ops || !frame || !use || (flags & ~INTEROP_MAPPER_WRITE))
         return error_set(error, -EINVAL, "it takes a mapper into a device, a frame and a use");
-    const struct frame_pool *pool = frame_of(frame)->pool;
     *use = (struct interop_mapper_use){0};
-    if ((flags & INTEROP_MAPPER_WRITE) && pool && pool->buffers.is_mapping)
-        return error_set(error, -EINVAL, "another process's frame cannot be written");
+    if ((flags & INTEROP_MAPPER_WRITE) && is_published(frame))
+        return error_set(error, -EINVAL, "a frame that has been published cannot be written");
     *use = (struct interop_mapper_use){.frame = interop_frame_retain(frame), .flags = flags};
     struct import *import = find_or_copy(device_of(mapper), use, error);
     const int status =
@@ -290,14 +339,12 @@ int interop_mapper_end(struct interop_mapper *mapper, struct interop_mapper_use 
         return error_set(error, -EINVAL, "this mapper has not begun that use, or has ended it");
     import->open_uses--;
     import->done = max_u64(import->done, done);
-    int status = follow_done(device_of(mapper), use, done, error);
-    /* The device may still be at work, so the buffer must not be used again. */
-    if (status == -ETIMEDOUT)
-        *use = (struct interop_mapper_use){0};
+    int status = done ? follow_done(device_of(mapper), use, done, error) : 0;
     if (status == 0 && done && use->copy && (use->flags & INTEROP_MAPPER_WRITE))
         status = interop_memory_copy(use->frame->memory, use->frame->address, use->copy->memory,
                                      use->copy->address, use->frame->video.size, error);
-    if (status == 0)
+    /* A copy was checked when it was made, and the device has read nothing else. */
+    if (status == 0 && !use->copy)
         status = interop_frame_check(use->frame, error);
     close_use(use);
     return status;

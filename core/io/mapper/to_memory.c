@@ -200,16 +200,24 @@ static int check(const struct frame *frame, struct interop_error *error)
     return interop_frame_check(CONTAINER_OF(frame, const struct alias, frame)->original, error);
 }
 
+static const struct frame_ops alias_ops = {.recycle = recycle, .check = check};
+
+const struct interop_frame *mapper_original(const struct interop_frame *frame)
+{
+    while (frame_of(frame)->ops == &alias_ops)
+        frame = CONTAINER_OF(frame_of(frame), struct alias, frame)->original;
+    return frame;
+}
+
 static struct alias *take_alias(struct alias_pool *pool)
 {
-    static const struct frame_ops ops = {.recycle = recycle, .check = check};
     pthread_mutex_lock(&pool->mutex);
     struct alias *alias = pool->idle;
     if (alias)
         pool->idle = alias->next;
     pthread_mutex_unlock(&pool->mutex);
     if (!alias && (alias = malloc(sizeof *alias)))
-        frame_init(&alias->frame, &ops, pool->pool.memory);
+        frame_init(&alias->frame, &alias_ops, pool->pool.memory);
     return alias;
 }
 
@@ -252,7 +260,7 @@ int interop_mapper_map(struct interop_mapper *mapper, const struct interop_frame
     }
     const struct import *import = mapper_find(mapper, frame_of(frame)->pool, error);
     if (!import)
-        return -EOPNOTSUPP;
+        return error_recode(error, -EOPNOTSUPP);
     int status = interop_frame_wait(frame, INTEROP_NO_STREAM, mapper->runtime->timeout_ms, error);
     if (status == 0)
         status = lend_alias(import->handle, frame, mapped, error);
