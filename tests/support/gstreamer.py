@@ -66,17 +66,18 @@ def fields(text):
 
 class Pipeline:
     def __init__(self, test, command):
-        self.log = test.directory / f"log-{id(self)}"
-        with self.log.open("w") as log:
+        # In one file, an error could land in the middle of a message that another thread prints.
+        self.logs = [test.directory / f"{name}-{id(self)}" for name in ("stdout", "stderr")]
+        with self.logs[0].open("w") as output, self.logs[1].open("w") as errors:
             self.process = subprocess.Popen(
-                command, env=test.environment, cwd=test.directory, stdout=log, stderr=log
+                command, env=test.environment, cwd=test.directory, stdout=output, stderr=errors
             )
         test.addCleanup(self.process.wait)
         test.addCleanup(self.process.kill)
 
     @property
     def text(self):
-        return self.log.read_text(errors="replace")
+        return "\n".join(log.read_text(errors="replace") for log in self.logs)
 
     def wait(self, succeeds=True):
         try:
