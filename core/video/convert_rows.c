@@ -12,6 +12,7 @@
 
 #include "base/macros.h"
 #include "video/conversion.h"
+#include "video/convert_bytes.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -31,6 +32,7 @@
 /* A smaller part costs more to hand to a thread than to do. */
 #define LEAST_PART_SAMPLES 65536
 #define MOST_PARTS 32
+#define LEAST_STREAMED_BYTES (UINT64_C(16) << 20)
 
 /* A piece of a row. */
 struct piece {
@@ -208,6 +210,27 @@ INLINE void store_run(uint32_t encoding, int64_t step, int channels, float matri
                 interop_clip(interop_mix(matrix[c], lines[0][i], lines[1][i], lines[2][i]), 0, 1));
 }
 
+#ifdef __x86_64__
+/*
+ * A store that passes the cache need not read its line first, which is a third of the work where
+ * the array is too large to stay there. It stores nothing unless all is whole vectors.
+ */
+INLINE bool stream_floats(const float factors[4], float lines[3][LINE], int32_t count, float *row)
+{
+    if ((uintptr_t)row % VECTOR_BYTES || count % 8)
+        return false;
+    for (int32_t i = 0; i < count; i += 8) {
+        const __m256 value = _mm256_max_ps(mix_vector(factors, lines, i, 1), _mm256_setzero_ps());
+        _mm256_stream_ps(&row[i], _mm256_min_ps(value, _mm256_set1_ps(1)));
+    }
+    return true;
+}
+#define end_streaming() _mm_sfence()
+#else
+#define stream_floats(...) false
+#define end_streaming()
+#endif
+
 INLINE void store_piece(const struct interop_conversion *job, uint32_t encoding, struct piece at,
                         float lines[3][LINE])
 {
@@ -226,6 +249,10 @@ INLINE void store_piece(const struct interop_conversion *job, uint32_t encoding,
     }
     for (uint32_t c = 0; c < job->array.component_count; c++) {
         uint8_t *row = interop_row(&to[c], array, at.y);
+        if (to->step == 1 && encoding == INTEROP_ENCODING_FLOAT32 &&
+            job->array.length >= LEAST_STREAMED_BYTES &&
+            stream_floats(matrix[c], lines, at.count, (float *)row))
+            continue;
         if (to->step == 1)
             store_run(encoding, 1, 1, &matrix[c], lines, at.count, row);
         else
@@ -390,6 +417,13 @@ static void convert_part(void *context, uint32_t part)
                 piece_to_array(job, at, lines);
         }
     }
+    end_streaming();
+}
+
+static void convert_part_of_bytes(void *context, uint32_t part)
+{
+    const struct work *work = context;
+    convert_bytes(work->job, first_row(work, part), first_row(work, part + 1));
 }
 
 /* For a CPU that lacks the instructions of TARGET. */
@@ -413,8 +447,9 @@ static void share_rows(struct parallel *parallel, struct work work, uint64_t row
 
 void convert_rows(struct parallel *parallel, const struct interop_conversion *job)
 {
+    void (*task)(void *work, uint32_t part) = HAS_TARGET() ? convert_part : convert_part_by_groups;
     share_rows(parallel, (struct work){.job = job, .rows = job->height}, job->width,
-               HAS_TARGET() ? convert_part : convert_part_by_groups);
+               convert_bytes_takes(job) ? convert_part_of_bytes : task);
 }
 
 static inline void gather_row(const struct interop_array_copy *copy, size_t bytes,

@@ -3,6 +3,7 @@ pkginclude_HEADERS += core/include/interop/plugin_convert.h core/include/interop
 libcore_la_SOURCES += \
 	core/video/colorimetry.c \
 	core/video/conversion.c core/video/conversion.h \
+	core/video/convert_bytes.c core/video/convert_bytes.h \
 	core/video/convert_rows.c core/video/convert_rows.h \
 	core/video/crc32.c core/video/crc32.h \
 	core/video/format.c core/video/format.h \

@@ -12,11 +12,10 @@
 #include <sys/resource.h>
 #include <zlib.h>
 
-#define ROUNDS 11
-#define FFMPEG_FRAMES 20
-#define FFMPEG_RUNS 2
+#define FRAMES 20
+#define TURNS 3
 /* As many as the runtime uses. */
-#define MOST_THREADS 8
+#define MOST_THREADS 14
 
 #define FROM_YUV "zscale=f=bilinear:cin=left:min=709:rin=limited:m=gbr:r=full,"
 #define TO_YUV "zscale=f=bilinear:c=left:min=gbr:rin=full:m=709:r=limited,"
@@ -59,39 +58,25 @@ static double now_seconds(void)
                         : (double)clock_now_ns() / NS_PER_SECOND;
 }
 
-static double median_ms(void (*run)(void *context), void *context)
+static double mean_ms(void (*run)(void *context), void *context)
 {
-    double samples[ROUNDS];
-    for (size_t i = 0; i < ROUNDS; i++) {
-        const double start = now_seconds();
+    const double start = now_seconds();
+    for (int i = 0; i < FRAMES; i++)
         run(context);
-        samples[i] = (now_seconds() - start) * 1e3;
-    }
-    return bench_percentile(samples, ROUNDS, 0.5);
+    return (now_seconds() - start) * 1e3 / FRAMES;
 }
 
-/* The least time that ffmpeg takes over one frame in memory, repeated. */
-static double run_ffmpeg(const char *from, const char *filter, const char *to, int frames)
+/* The time that ffmpeg takes over one frame in memory, repeated. */
+static double ffmpeg_ms(size_t row, const char *filter, int frames)
 {
     char command[512];
-    double least = 0;
     text_format(command, sizeof command,
                 "ffmpeg -v error -nostdin -filter_threads %d -f rawvideo -pix_fmt %s -s 3840x2160 "
                 "-i /dev/zero -vf loop=-1:1,%s,format=%s -frames:v %d -f null -",
-                threads, from, filter, to, frames);
-    for (int i = 0; i < FFMPEG_RUNS; i++) {
-        const double start = now_seconds();
-        bench_require(system(command), NULL); /* NOLINT(cert-env33-c): the command is our own */
-        const double seconds = now_seconds() - start;
-        least = i == 0 || seconds < least ? seconds : least;
-    }
-    return least;
-}
-
-static double ffmpeg_ms(const char *from, const char *filter, const char *to)
-{
-    return (run_ffmpeg(from, filter, to, FFMPEG_FRAMES + 1) - run_ffmpeg(from, filter, to, 1)) *
-           1e3 / FFMPEG_FRAMES;
+                threads, rows[row].from, filter, rows[row].to, frames);
+    const double start = now_seconds();
+    bench_require(system(command), NULL); /* NOLINT(cert-env33-c): the command is our own */
+    return (now_seconds() - start) * 1e3;
 }
 
 static void convert(void *pair)
@@ -111,6 +96,31 @@ static void zlib_crc(void *context)
     frame->crc = (uint32_t)crc32_z(0, frame->host, frame->video.size);
 }
 
+static void keep_least(double *least, double value)
+{
+    *least = *least == 0 || value < *least ? value : *least;
+}
+
+/* They take turns, and each keeps its best, since other work on the machine can only add. */
+static void race(size_t row, struct pixels_pair *pair, bool has_ffmpeg)
+{
+    const char *const names[] = {"zscale", "swscale"};
+    const char *const filters[] = {rows[row].zscale, "scale"};
+    double ours = 0;
+    double starts[2] = {0};
+    double runs[2] = {0};
+    for (int turn = 0; turn < TURNS; turn++) {
+        keep_least(&ours, mean_ms(convert, pair));
+        for (int i = 0; has_ffmpeg && i < 2; i++) {
+            keep_least(&starts[i], ffmpeg_ms(row, filters[i], 1));
+            keep_least(&runs[i], ffmpeg_ms(row, filters[i], 1 + FRAMES));
+        }
+    }
+    for (int i = 0; i < 1 + has_ffmpeg; i++)
+        bench_print_row(i ? "" : pair->name, ours, "ms", has_ffmpeg ? names[i] : NULL,
+                        (runs[i] - starts[i]) / FRAMES);
+}
+
 static void run_on(const cpu_set_t *cpus, bool has_ffmpeg)
 {
     struct interop_runtime *runtime = NULL;
@@ -124,14 +134,9 @@ static void run_on(const cpu_set_t *cpus, bool has_ffmpeg)
         struct pixels_pair pair;
         pixels_open(&pair, memory, &rows[i].ours);
         if (i == 0)
-            bench_print_row("UHD v210, CRC-32", median_ms(our_crc, pair.frame), "ms", "zlib",
-                            median_ms(zlib_crc, pair.frame));
-        const double ours = median_ms(convert, &pair);
-        bench_print_row(pair.name, ours, "ms", has_ffmpeg ? "zscale" : NULL,
-                        has_ffmpeg ? ffmpeg_ms(rows[i].from, rows[i].zscale, rows[i].to) : 0);
-        if (has_ffmpeg)
-            bench_print_row("", ours, "ms", "swscale",
-                            ffmpeg_ms(rows[i].from, "scale", rows[i].to));
+            bench_print_row("UHD v210, CRC-32", mean_ms(our_crc, pair.frame), "ms", "zlib",
+                            mean_ms(zlib_crc, pair.frame));
+        race(i, &pair, has_ffmpeg);
         pixels_close(&pair);
     }
     interop_memory_close(memory);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Conversions in every memory: against the CPU's, and against values that are known. */
+#include "base/text.h"
 #include "pixels/fixture.h"
 #include "video/conversion.h"
 #include "video/pixels.h"
@@ -226,6 +227,75 @@ static struct interop_array packed_rgb(const struct interop_video *video,
     return placed(array, fixture.memory, upload(bytes, size));
 }
 
+/* The CPU does these in fixed point, whose error must stay far below the rounding's. */
+START_TEST(bytes_are_the_nearest_to_the_floats)
+{
+    static const char *const formats[] = {"uyvy", "yuyv", "nv12", "yuv420p", "yuv422p"};
+    static const char *const standards[] = {"bt601", "bt709", "bt2020"};
+    static const uint32_t widths[] = {1, 31, 32, 33, 1024, 1025, 1026, 2080};
+    fixture_open(0);
+    for (uint32_t round = 0; round < 2 * COUNT_OF(formats) * COUNT_OF(widths); round++) {
+        char text[INTEROP_VIDEO_TEXT_SIZE];
+        text_format(text, sizeof text, "%ux7%s25:%s", widths[round % COUNT_OF(widths)],
+                    random_below(2) ? "p" : "i", formats[round % COUNT_OF(formats)]);
+        struct interop_video video = video_of(text, standards[random_below(3)]);
+        video.colorimetry.range = random_below(2) ? INTEROP_RANGE_FULL : INTEROP_RANGE_LIMITED;
+        const enum interop_rgb_layout layout =
+            random_below(2) ? INTEROP_RGB_PACKED : INTEROP_RGB_PLANAR;
+        uint8_t *pixels = random_bytes(video.size);
+        struct interop_frame *frame = host_frame(&video, pixels);
+        uint8_t *results[2];
+        uint64_t size = 0;
+        for (int i = 0; i < 2; i++) {
+            struct interop_array array;
+            assert_ok(
+                interop_array_init_rgb(&array, &video, i ? uint8 : float32, layout, &size, &error));
+            results[i] = random_bytes(size);
+            to_array(frame, placed(array, fixture.host, pointer_address(results[i])), NULL);
+        }
+        for (uint64_t i = 0; i < size; i++) {
+            const float exact =
+                255 * interop_load_sample(INTEROP_ENCODING_FLOAT32, results[0], (int64_t)i);
+            if (fabsf((float)results[1][i] - exact) > 0.55F)
+                ck_abort_msg("%s, sample %lu: %u, not %g", text, i, results[1][i], exact);
+        }
+        interop_frame_release(frame);
+        free(results[1]);
+        free(results[0]);
+        free(pixels);
+    }
+}
+END_TEST
+
+/* Such an array is stored past the cache. The second width ends in part of a vector. */
+START_TEST(a_large_planar_array_has_the_same_floats)
+{
+    fixture_open(0);
+    const struct interop_video video = video_of(_i ? "1924x800:uyvy" : "1920x800:uyvy", "bt709");
+    const size_t count = (size_t)video.width * video.height;
+    uint8_t *pixels = random_bytes(video.size);
+    struct interop_frame *frame = host_frame(&video, pixels);
+    float *results[2];
+    for (int i = 0; i < 2; i++) {
+        struct interop_array array;
+        uint64_t size = 0;
+        assert_ok(interop_array_init_rgb(
+            &array, &video, float32, i ? INTEROP_RGB_PLANAR : INTEROP_RGB_PACKED, &size, &error));
+        results[i] = aligned_alloc(64, size);
+        ck_assert_ptr_nonnull(results[i]);
+        memset(results[i], 0x7f, size);
+        to_array(frame, placed(array, fixture.host, pointer_address(results[i])), NULL);
+    }
+    for (size_t i = 0; i < 3 * count; i++)
+        if (!(fabsf(results[0][i] - results[1][i % 3 * count + i / 3]) < 2e-6F))
+            ck_abort_msg("sample %zu differs", i);
+    interop_frame_release(frame);
+    free(results[1]);
+    free(results[0]);
+    free(pixels);
+}
+END_TEST
+
 /*
  * Blue rises with the row in one field and falls in the other. A filter that mixes the fields, or
  * puts chroma at another height, gives other values. Both fields have it at row 2 * y + 0.5.
@@ -403,6 +473,8 @@ Suite *test_suite(void)
     TCase *tests = fixture_case(suite, "convert");
     tcase_add_loop_test(tests, every_format_to_every_array, 0, MEMORY_COUNT);
     tcase_add_loop_test(tests, every_array_to_every_format, 0, MEMORY_COUNT - 1);
+    tcase_add_loop_test(tests, a_large_planar_array_has_the_same_floats, 0, 2);
+    tcase_add_test(tests, bytes_are_the_nearest_to_the_floats);
     tcase_add_loop_test(tests, interlaced_chroma_is_by_field, 0, MEMORY_COUNT);
     tcase_add_loop_test(tests, known_bytes_have_known_values, 0, MEMORY_COUNT);
     tcase_add_loop_test(tests, bad_input_is_named_and_nothing_is_written, 0, MEMORY_COUNT);
