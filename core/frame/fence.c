@@ -71,8 +71,10 @@ int fence_record(struct frame_fence *fence, void *stream, struct interop_error *
     return status;
 }
 
-static int query(struct frame_fence *fence, struct interop_error *error)
+int fence_query(struct frame_fence *fence, struct interop_error *error)
 {
+    if (!fence->may_be_busy)
+        return 0;
     const struct memory *memory = fence->memory;
     struct interop_error reported;
     reported.code = 0;
@@ -98,7 +100,7 @@ int fence_wait(struct frame_fence *fence, void *stream, uint32_t timeout_ms,
         return status;
     }
     const struct backoff backoff = backoff_start(timeout_ms);
-    while ((status = query(fence, error)) == -EAGAIN)
+    while ((status = fence_query(fence, error)) == -EAGAIN)
         if (!backoff_pause(&backoff))
             return error_set(error, -ETIMEDOUT, "%s is still at work on the frame after %u ms",
                              fence->memory->id, timeout_ms);

@@ -25,6 +25,8 @@ void fence_destroy(struct frame_fence *fence);
 int fence_stream(struct frame_fence *fence, void **stream, struct interop_error *error);
 /* Adds the work that is now queued on `stream`. */
 int fence_record(struct frame_fence *fence, void *stream, struct interop_error *error);
+/* 0 if the work has ended, and -EAGAIN with no message if it has not. */
+int fence_query(struct frame_fence *fence, struct interop_error *error);
 /* As interop_frame_wait(). */
 int fence_wait(struct frame_fence *fence, void *stream, uint32_t timeout_ms,
                struct interop_error *error);

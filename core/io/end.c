@@ -227,6 +227,7 @@ int io_run(struct io *io, uint32_t timeout_ms, io_step *step, void *context,
     while (!io->waiter.is_interrupted) {
         pthread_mutex_lock(&io->mutex);
         io->end.may_wait = timeout_ms > 0;
+        io->end.may_sleep = timeout_ms > 0 || io->waiter.epoll_fd >= 0;
         const int status = io_try(io, step, context, &failure);
         const struct wait wait = io->end.wait;
         waiter_show(&io->waiter, status == -EAGAIN ? &wait : NULL);

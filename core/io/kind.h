@@ -48,6 +48,7 @@ struct end {
 
     /* For the present call of a hook. */
     bool may_wait;  /* the caller has time, so a short spin may pay */
+    bool may_sleep; /* it, or an event loop, sleeps on the wait's descriptor */
     bool has_begun; /* set by a write() that waits with part of the frame out */
     struct wait wait;
 };

@@ -142,7 +142,7 @@ static int receive(struct end *end, struct interop_error *error)
     struct share_source *source = end->state;
     struct share_wait wait;
     const int status = subscriber_try_receive(source->subscriber, end->may_wait ? ANSWER_MS : 0,
-                                              &source->coming, &wait, error);
+                                              end->may_sleep, &source->coming, &wait, error);
     if (status == -EAGAIN)
         return end_wait(
             end, (struct wait){.what = wait.needs_release ? "no free frame" : "sent no frame",

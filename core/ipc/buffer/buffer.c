@@ -83,8 +83,8 @@ struct interop_frame *interop_buffer_frame(struct interop_buffer *buffer)
 int buffer_end_frame_write(struct interop_buffer *buffer, struct interop_error *error)
 {
     struct frame_fence *fence = &buffer->frame.fence;
-    int status = fence_wait(fence, INTEROP_NO_STREAM, 0, error);
-    if (status == 0 || status == -ETIMEDOUT)
+    int status = fence_query(fence, error);
+    if (status == 0 || status == -EAGAIN)
         status = buffer_end_write(buffer, status ? fence->stream : INTEROP_NO_STREAM, error);
     return status;
 }

@@ -353,7 +353,7 @@ int interop_subscriber_receive(struct interop_subscriber *subscriber, uint32_t t
 }
 
 int subscriber_try_receive(struct interop_subscriber *subscriber, uint32_t answer_ms,
-                           struct interop_buffer **buffer, struct share_wait *wait,
+                           bool may_sleep, struct interop_buffer **buffer, struct share_wait *wait,
                            struct interop_error *error)
 {
     const struct link *link = subscriber->link;
@@ -368,7 +368,7 @@ int subscriber_try_receive(struct interop_subscriber *subscriber, uint32_t answe
         link->cache && link->cache->id ? link->cache->mapped.pool.most_held : link->most_held;
     /* News that is no frame to take is a copy or a stream's work, which wake nobody. */
     *wait = (struct share_wait){.fd = link->doorbell,
-                                .is_polled = !arm(subscriber),
+                                .is_polled = !may_sleep || !arm(subscriber),
                                 .needs_release = link_in_hand(link) >= most};
     return -EAGAIN;
 }

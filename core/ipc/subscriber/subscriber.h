@@ -25,10 +25,11 @@ int subscriber_start(struct interop_subscriber *subscriber, uint32_t wish, uint3
                      struct interop_error *error);
 /*
  * As interop_subscriber_receive(), but it waits only for the publisher's answers, and for at most
- * `answer_ms`. -EAGAIN comes with `wait`.
+ * `answer_ms`. -EAGAIN comes with `wait`, which is polled unless the caller `may_sleep`: the
+ * doorbell costs both sides a system call.
  */
 int subscriber_try_receive(struct interop_subscriber *subscriber, uint32_t answer_ms,
-                           struct interop_buffer **buffer, struct share_wait *wait,
+                           bool may_sleep, struct interop_buffer **buffer, struct share_wait *wait,
                            struct interop_error *error);
 
 #endif
