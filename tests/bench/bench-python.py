@@ -2,11 +2,13 @@
 """From `write` in one Python process to a tensor in another, beside torch.multiprocessing.
 
 The frames are 1080p rgb24, on the GPU if there is one. The ways take turns, one frame at a time,
-and the reader checks each frame's content after its clock has stopped.
+and the reader checks each frame's content after its clock has stopped. The floors pass no frame and
+make no tensor: the reader spins on a shared word, or sleeps on a pipe.
 """
 
 import importlib.util
 import os
+import random
 import statistics
 import sys
 import tempfile
@@ -39,6 +41,7 @@ TAKERS = {
     "from_dlpack()": torch.from_dlpack,
 }
 # What the writer writes, how the reader waits, and how it makes its tensor.
+FLOORS = [("no frame", "sleeping", "a bare pipe"), ("no frame", "polling", "a bare word")]
 WAYS = [
     ("lent frame", "sleeping", "to_torch(copy=False)"),
     ("lent frame", "polling", "to_torch(copy=False)"),
@@ -47,13 +50,24 @@ WAYS = [
     ("lent frame", "sleeping", "from_dlpack()"),
     ("own tensor", "sleeping", "to_torch(copy=False)"),
     ("own tensor", "polling", "to_torch(copy=False)"),
+    *FLOORS,
 ]
+# What ran before decides how cold the caches are, so each round has an order of its own.
+ORDER = random.Random(1)
 TURNS = [
     (pause, way)
     for pause, (_, rounds) in PAUSES.items()
     for _ in range(WARM_UP + rounds)
-    for way in (BASELINE, *WAYS)
+    for way in ORDER.sample([BASELINE, *WAYS], 1 + len(WAYS))
 ]
+
+
+def await_floor(way, number, word, pipe):
+    if way[1] == "sleeping":
+        os.read(pipe.fileno(), 1)
+    while word.value != number:
+        pass
+    return time.monotonic_ns()
 
 
 def receive(way, cam, queue):
@@ -66,10 +80,13 @@ def receive(way, cam, queue):
     return take(frame), time.monotonic_ns()
 
 
-def read(name, queue, answers):
+def read(name, queue, word, pipe, answers):
     torch.set_num_threads(1)
     with im.source(name, timeout=DEADLINE) as cam:
         for number, (_, way) in enumerate(TURNS):
+            if way in FLOORS:
+                answers.send(await_floor(way, number, word, pipe))
+                continue
             tensor, arrived = receive(way, cam, queue)
             is_right = tensor[-1, -1, -1].item() == number % 256
             del tensor
@@ -82,6 +99,14 @@ def rest(seconds):
         time.sleep(seconds)
     while time.monotonic() < until:
         pass
+
+
+def send_floor(way, number, word, pipe):
+    start = time.monotonic_ns()
+    word.value = number
+    if way[1] == "sleeping":
+        os.write(pipe.fileno(), b"\0")
+    return start
 
 
 def send(way, number, out, queue, tensor):
@@ -99,17 +124,22 @@ def main():
     torch.set_num_threads(1)
     context = torch.multiprocessing.get_context("spawn")
     queue, (answers, theirs) = context.Queue(), context.Pipe(duplex=False)
+    word, pipe = context.RawValue("q", -1), context.Pipe(duplex=False)
     tensor = torch.zeros(SHAPE, dtype=torch.uint8, device=DEVICE).share_memory_()
     times = {turn: [] for turn in TURNS}
     with tempfile.TemporaryDirectory() as directory:
         name = f"share:{directory}/frames"
-        reader = context.Process(target=read, args=(name, queue, theirs), daemon=True)
+        ends = (name, queue, word, pipe[0], theirs)
+        reader = context.Process(target=read, args=ends, daemon=True)
         reader.start()
         settings = {"format": "1920x1080:rgb24", "memory": MEMORY, "subscribers": 1}
         with im.sink(name, timeout=DEADLINE, **settings) as out:
             for number, (pause, way) in enumerate(TURNS):
                 rest(PAUSES[pause][0])
-                start = send(way, number, out, queue, tensor)
+                if way in FLOORS:
+                    start = send_floor(way, number, word, pipe[1])
+                else:
+                    start = send(way, number, out, queue, tensor)
                 arrived = answers.recv() if answers.poll(DEADLINE) else None
                 if arrived is None:
                     sys.exit(f"{way}: the frame came wrong, or not at all")

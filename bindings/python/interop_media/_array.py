@@ -4,6 +4,7 @@
 import functools
 import importlib
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from . import _native
@@ -18,7 +19,16 @@ from ._elements import (
 )
 from ._errors import ExportError
 from ._runtime import Runtime
-from ._streams import DEFAULT, Stream, begin_use, cuda_index, given_stream, stream_for, torch_stream
+from ._streams import (
+    DEFAULT,
+    LEGACY,
+    Stream,
+    begin_use,
+    cuda_index,
+    given_stream,
+    stream_for,
+    torch_stream_getter,
+)
 
 DLPACK_CPU, DLPACK_CUDA, DLPACK_CUDA_HOST, DLPACK_CUDA_MANAGED = 1, 2, 3, 13
 DLPACK_READ_ONLY, DLPACK_IS_COPIED = 1, 2
@@ -99,7 +109,7 @@ class Array(_native.Exporter):
         """What `torch.from_dlpack(array, copy=copy)` gives, in less time and with any PyTorch."""
         if copy or (copy is None and self._access == FAULTS):
             return self.copy().to_torch()
-        return to_torch(self._frame, self._memory, self._elements)
+        return torch_importer(self._memory)(self._frame, self._elements)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         """DLPack's type and number of its device."""
@@ -156,12 +166,28 @@ class Array(_native.Exporter):
 
 def empty_array(runtime: Runtime, memory: str, dtype: DType, shape: Shape) -> Array:
     frame = runtime.spare_frame(memory, _native.video_of_size(byte_count(dtype, shape)))
-    elements = (_native.frame_locate(frame)[2], dtype, shape, compact_strides(dtype, shape))
+    elements = (_native.frame_locate(frame)[1], dtype, shape, compact_strides(dtype, shape))
     return Array(runtime, frame, memory, elements, WRITABLE)
 
 
-def to_torch(frame: _native.Handle, memory: str, elements: Elements) -> Any:
-    torch = sys.modules.get("torch") or importlib.import_module("torch")
-    device = dlpack_device(memory)
-    begin_use(frame, torch_stream(torch, device[1]) if device[0] == DLPACK_CUDA else None)
-    return torch.from_dlpack(_native.dlpack_export(frame, elements, device, False, 0))
+@functools.cache
+def torch_importer(memory: str) -> Callable[[_native.Handle, Elements], Any]:
+    """What makes a tensor in this memory.
+
+    It runs when a reader has just woken, with cold caches, where each call costs a microsecond. So
+    all is looked up beforehand, and begin_use() is spelled out.
+    """
+    torch = importlib.import_module("torch")
+    device = kind, index = dlpack_device(memory)
+    # torch.from_dlpack() calls this, after checks that a capsule does not need.
+    from_capsule, export, use = torch._C._from_dlpack, _native.dlpack_export, _native.frame_use
+    current_stream = torch_stream_getter(torch) if kind == DLPACK_CUDA else None
+
+    def make(frame: _native.Handle, elements: Elements) -> Any:
+        if current_stream:
+            use(frame, current_stream(index) or LEGACY, None)
+        else:
+            begin_use(frame, None)
+        return from_capsule(export(frame, elements, device, False, 0))
+
+    return make

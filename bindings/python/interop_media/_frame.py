@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple, Self
 
 from . import _convert, _native, _side_data
-from ._array import FAULTS, READ_ONLY, WRITABLE, Array, Buffer, dlpack_device, to_torch
+from ._array import FAULTS, READ_ONLY, WRITABLE, Array, Buffer, dlpack_device, torch_importer
 from ._elements import Elements, rgb_dtype
 from ._errors import ClosedError, ExportError, RequestError
 from ._runtime import Runtime
@@ -69,8 +69,8 @@ class Frame(_native.Exporter):
         return facts
 
     def _subject(self, handle: _native.Handle) -> _convert.Subject:
-        video = _native.frame_describe(handle)[0]
-        return _convert.Subject(self._runtime, handle, self._memory, layout_of(video))
+        layout = layout_of(_native.frame_video(handle))
+        return _convert.Subject(self._runtime, handle, self._memory, layout)
 
     def release(self) -> None:
         """Gives the frame back now, or with the last array over it. Its timing stays readable."""
@@ -175,7 +175,7 @@ class Frame(_native.Exporter):
 
     def wait(self, timeout: float | None = None) -> None:
         """Waits until the GPU has written it. Arrays and conversions need no such call."""
-        wait(_native.frame_wait, (self._held(), None), timeout, DEFAULT_SECONDS)
+        wait(_native.frame_wait, (self._held(),), timeout, DEFAULT_SECONDS)
 
     def use_on(self, stream: object) -> None:
         """Says that its tensors are also used on this stream, not only where they were made."""
@@ -193,7 +193,7 @@ class Frame(_native.Exporter):
     def array(self) -> Array:
         """Its pixels in place, shaped by the pixel format. Planes lie below one another."""
         handle = self._held()
-        video, _, address, faults = _native.frame_locate(handle)
+        video, address, faults = _native.frame_locate(handle)
         layout = layout_of(video)
         if layout.whole is None:
             raise ExportError(f"the planes of this {layout.video} make no one array: use planes")
@@ -203,7 +203,7 @@ class Frame(_native.Exporter):
     def planes(self) -> tuple[Array, ...]:
         """Each of its planes in place."""
         handle = self._held()
-        video, _, address, faults = _native.frame_locate(handle)
+        video, address, faults = _native.frame_locate(handle)
         return tuple(self._over(handle, each, address, faults) for each in layout_of(video).planes)
 
     def _buffer(self, is_for_memoryview: bool) -> Buffer:
@@ -224,12 +224,13 @@ class Frame(_native.Exporter):
 
     def to_torch(self, *, copy: bool | None = None) -> Any:
         """What `torch.from_dlpack(frame, copy=copy)` gives, in less time and with any PyTorch."""
-        handle = self._held()
-        video, memory, address, faults = _native.frame_locate(handle)
+        handle = self._handle or self._held()
+        video, address, faults = _native.frame_locate(handle)
         whole = layout_of(video).whole
         if whole is None or copy or (copy is None and faults):
             return self.array.to_torch(copy=copy)
-        return to_torch(handle, memory, (address + whole[0], *whole[1:]))
+        offset, dtype, shape, strides = whole
+        return torch_importer(self._memory)(handle, (address + offset, dtype, shape, strides))
 
     def copy(self, memory: str | None = None) -> "Frame":
         """The same frame, in this memory or another. Its source does not wait for it."""

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The caller's arrays and tensors, as the library takes them."""
 
+import functools
 from typing import Any, NamedTuple
 
 from . import _native
@@ -38,6 +39,13 @@ def _type_name(array: object) -> str:
     return f"{type(array).__module__}.{type(array).__qualname__}".removeprefix("builtins.")
 
 
+@functools.lru_cache(maxsize=64)
+def _library_of(kind: type) -> str:
+    """The package of the class that it derives from, for a subclass of a tensor."""
+    packages = (each.__module__.partition(".")[0] for each in kind.__mro__)
+    return next((name for name in packages if name in ("torch", "cupy")), "")
+
+
 def _of_our_own(array: Array, stream: object) -> Operand:
     order = stream_for(array._memory, stream)
     begin_use(array._frame, order)
@@ -59,7 +67,7 @@ def _capsule(array: Any, stream: int | None) -> object:
         return array.__dlpack__(stream=stream)
 
 
-def _of_dlpack(array: object, runtime: Runtime, index: int | None, stream: object) -> Operand:
+def _of_dlpack(array: Any, runtime: Runtime, index: int | None, stream: object) -> Operand:
     memory = "host" if index is None else f"cuda:{index}"
     handle = runtime.memory(memory)
     number, asked, needs_host_wait = None, None, False
@@ -67,8 +75,7 @@ def _of_dlpack(array: object, runtime: Runtime, index: int | None, stream: objec
         number = asked = given_stream(stream)[0]
     elif index is not None:
         # On its library's own stream, our work comes after its writers and before its reuse.
-        libraries = (kind.__module__.partition(".")[0] for kind in type(array).__mro__)
-        own = next(filter(None, (current_stream(name, index) for name in libraries)), None)
+        own = current_stream(_library_of(array.__class__), index)
         number, asked = (own[0], NO_ORDER) if own else (DEFAULT[0], DEFAULT[0])
         needs_host_wait = not own
     capsule = _capsule(array, asked)

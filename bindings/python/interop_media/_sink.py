@@ -6,7 +6,7 @@ import math
 import sys
 import weakref
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 from . import _log, _native
 from ._end import End
@@ -18,6 +18,9 @@ from ._waits import DEFAULT_SECONDS, wait, wait_async
 
 # A program that is failing or is interrupted should not be kept long.
 _HURRIED_SECONDS = 1.0
+
+# A sink, and the frame for it.
+_Offer = tuple[_native.Handle, _native.Handle]
 
 
 def _cause_of(exception: BaseException | None) -> str | None:
@@ -58,19 +61,17 @@ class Sink(End):
         handle = await wait_async(_native.sink_acquire, ends, timeout, self._timeout, self.fileno)
         return Frame(self._runtime, handle, self.memory, True)
 
-    def _offer(self, frame: Frame) -> tuple[_native.Handle, _native.Handle]:
-        handle = frame._held()
+    def _offer(self, frame: Frame) -> _Offer:
+        handle = frame._handle or frame._held()
         if frame._is_empty:
             _native.frame_record_streams(handle)
             frame._is_empty = False
         return self._handle, handle
 
-    @staticmethod
-    def _fill(frame: Frame, data: object, like: Frame | None, how: dict[str, Any]) -> Frame:
-        frame.fill(data, **how)
+    def _offer_like(self, frame: Frame, like: Frame | None) -> _Offer:
         if like:
             frame.copy_timing(like)
-        return frame
+        return self._offer(frame)
 
     def write(
         self,
@@ -94,9 +95,9 @@ class Sink(End):
         if isinstance(data, Frame) and like is None:
             wait(_native.sink_write, self._offer(data), timeout, self._timeout)
             return
-        how = {"layout": layout, "colorimetry": colorimetry, "stream": stream}
         with self.acquire(timeout) as frame:
-            self.write(self._fill(frame, data, like, how), timeout)
+            frame.fill(data, layout=layout, colorimetry=colorimetry, stream=stream)
+            wait(_native.sink_write, self._offer_like(frame, like), timeout, self._timeout)
 
     async def write_async(
         self,
@@ -113,9 +114,10 @@ class Sink(End):
             offer = self._offer(data)
             await wait_async(_native.sink_write, offer, timeout, self._timeout, self.fileno)
             return
-        how = {"layout": layout, "colorimetry": colorimetry, "stream": stream}
         with await self.acquire_async(timeout) as frame:
-            await self.write_async(self._fill(frame, data, like, how), timeout)
+            frame.fill(data, layout=layout, colorimetry=colorimetry, stream=stream)
+            offer = self._offer_like(frame, like)
+            await wait_async(_native.sink_write, offer, timeout, self._timeout, self.fileno)
 
     def set_format(self, format: str, colorimetry: str | None = None) -> None:
         """Changes the video of the arrays that it takes and the frames that it lends."""

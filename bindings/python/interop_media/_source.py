@@ -24,10 +24,6 @@ class Source(End):
         """Whether a signal, a clock or another process decides when frames come."""
         return self._is_live
 
-    def _frame(self, handle: _native.Handle, sink: "Sink | None") -> Frame:
-        memory = _native.frame_describe(handle)[1] if sink else self.memory
-        return Frame(self._runtime, handle, memory, False)
-
     def read(self, timeout: float | None = None, *, sink: "Sink | None" = None) -> Frame:
         """The next frame. Raises `Ended` after the last, and `Timeout` after `timeout` seconds.
 
@@ -35,13 +31,15 @@ class Source(End):
         it straight into one of the sink's.
         """
         ends = (self._handle, sink._handle if sink else None)
-        return self._frame(wait(_native.source_read, ends, timeout, self._timeout), sink)
+        handle = wait(_native.source_read, ends, timeout, self._timeout)
+        memory = _native.frame_describe(handle)[1] if sink else self.memory
+        return Frame(self._runtime, handle, memory, False)
 
     async def read_async(self, timeout: float | None = None) -> Frame:
         """`read()` for asyncio. It uses no thread, and loses no frame if it is cancelled."""
         ends = (self._handle, None)
         handle = await wait_async(_native.source_read, ends, timeout, self._timeout, self.fileno)
-        return self._frame(handle, None)
+        return Frame(self._runtime, handle, self.memory, False)
 
     def poll(self) -> Frame | None:
         """The next frame if it has come, and otherwise None. It never waits."""

@@ -3,6 +3,7 @@
 
 import functools
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from . import _native
@@ -38,16 +39,17 @@ def given_stream(stream: Any) -> Stream:
     return stream or LEGACY, None
 
 
-def torch_stream(torch: Any, index: int) -> Stream:
+def torch_stream_getter(torch: Any) -> Callable[[int], int]:
     # What Triton and PyTorch's own compiler call. The public way makes an object each time.
-    return torch._C._cuda_getCurrentRawStream(index) or LEGACY, None
+    getter: Callable[[int], int] = torch._C._cuda_getCurrentRawStream
+    return getter
 
 
 def current_stream(library: str, index: int) -> Stream | None:
     """The stream that PyTorch or CuPy queues its work on now, if the program uses that library."""
     module = sys.modules.get(library)
     if module and library == "torch" and module.cuda.is_initialized():
-        return torch_stream(module, index)
+        return torch_stream_getter(module)(index) or LEGACY, None
     if module and library == "cupy":
         return given_stream(module.cuda.get_current_stream(index))
     return None
@@ -66,9 +68,6 @@ def stream_for(memory: str, stream: object) -> Stream | None:
 def begin_use(frame: _native.Handle, stream: Stream | None) -> None:
     """Puts the stream, or else the caller, after the frame's writer, and its reuse after them."""
     if stream is None:
-        wait(_native.frame_wait, (frame, None), None, DEFAULT_SECONDS)
-        return
-    number, owner = stream
-    _native.frame_wait(frame, number, 0)
-    # Any thread may release the frame. The legacy stream waits for every thread's default one.
-    _native.frame_add_stream(frame, LEGACY if number == PER_THREAD else number, owner)
+        wait(_native.frame_wait, (frame,), None, DEFAULT_SECONDS)
+    else:
+        _native.frame_use(frame, *stream)

@@ -5,26 +5,43 @@
 
 _Static_assert(sizeof(Py_ssize_t) == sizeof(int64_t), "shapes are shared with Py_buffer");
 
+/* A tuple of up to `most`. Returns how many, or -1. */
+static Py_ssize_t take_numbers(PyObject *tuple, int64_t *numbers, Py_ssize_t most)
+{
+    const Py_ssize_t count = PyTuple_Size(tuple);
+    if (count > most) {
+        PyErr_SetString(PyExc_ValueError, "the array has too many dimensions");
+        return -1;
+    }
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (!to_number(PyTuple_GetItem(tuple, i), &numbers[i]))
+            return -1;
+    return count;
+}
+
+int to_pair(PyObject *object, void *pair)
+{
+    const Py_ssize_t count = take_numbers(object, pair, 2);
+    if (count >= 0 && count != 2)
+        PyErr_SetString(PyExc_TypeError, "expected two numbers");
+    return count == 2;
+}
+
 int to_array(PyObject *object, void *array)
 {
     struct interop_array *made = array;
-    unsigned long long address = 0;
-    PyObject *shape = NULL;
-    PyObject *strides = NULL;
-    *made = (struct interop_array){.struct_size = sizeof *made, .dtype.lanes = 1};
-    if (!PyArg_ParseTuple(object, "K(bb)O!O!", &address, &made->dtype.code, &made->dtype.bits,
-                          &PyTuple_Type, &shape, &PyTuple_Type, &strides))
+    int64_t dtype[2];
+    *made = (struct interop_array){.struct_size = sizeof *made};
+    PyObject *strides = PyTuple_GetItem(object, 3);
+    if (!strides || !to_pair(PyTuple_GetItem(object, 1), dtype))
         return 0;
-    made->address = address;
-    made->rank = (uint32_t)PyTuple_Size(shape);
-    if (made->rank > INTEROP_ARRAY_MAX_RANK || PyTuple_Size(strides) != made->rank) {
-        PyErr_SetString(PyExc_ValueError, "the array has too many dimensions");
+    const Py_ssize_t rank =
+        take_numbers(PyTuple_GetItem(object, 2), made->shape, INTEROP_ARRAY_MAX_RANK);
+    if (rank < 0 || take_numbers(strides, made->strides, rank) < 0)
         return 0;
-    }
-    for (uint32_t i = 0; i < made->rank; i++) {
-        made->shape[i] = PyLong_AsLongLong(PyTuple_GetItem(shape, i));
-        made->strides[i] = PyLong_AsLongLong(PyTuple_GetItem(strides, i));
-    }
+    made->address = PyLong_AsUnsignedLongLong(PyTuple_GetItem(object, 0));
+    made->dtype = (struct interop_dtype){(uint8_t)dtype[0], (uint8_t)dtype[1], 1};
+    made->rank = (uint32_t)rank;
     return !PyErr_Occurred();
 }
 

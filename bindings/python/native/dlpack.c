@@ -55,16 +55,16 @@ static void destroy_capsule(PyObject *capsule)
         delete_older(PyCapsule_GetPointer(capsule, OLDER_NAME));
 }
 
-static PyObject *dlpack_export(PyObject *module, PyObject *arguments)
+static PyObject *dlpack_export(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
 {
     struct interop_array array;
     PyObject *frame = NULL;
-    int device[2];
-    int is_versioned = 0;
-    unsigned flags = 0;
+    int64_t device[2];
+    int64_t is_versioned = 0;
+    int64_t flags = 0;
     (void)module;
-    if (!PyArg_ParseTuple(arguments, "OO&(ii)pI", &frame, to_array, &array, &device[0], &device[1],
-                          &is_versioned, &flags))
+    if (!TAKE(arguments, count, {to_any, &frame}, {to_array, &array}, {to_pair, device},
+              {to_number, &is_versioned}, {to_number, &flags}))
         return NULL;
     struct exported *made = malloc(sizeof *made);
     if (!made)
@@ -75,13 +75,14 @@ static PyObject *dlpack_export(PyObject *module, PyObject *arguments)
     made->frame = Py_NewRef(frame);
     const DLTensor tensor = {
         .data = (void *)(uintptr_t)array.address,
-        .device = {(DLDeviceType)device[0], device[1]},
+        .device = {(DLDeviceType)device[0], (int)device[1]},
         .ndim = (int)array.rank,
         .dtype = {array.dtype.code, array.dtype.bits, 1},
         .shape = made->array.shape,
         .strides = made->array.strides,
     };
-    made->versioned = (struct versioned){MAJOR_VERSION, 0, made, delete_versioned, flags, tensor};
+    made->versioned =
+        (struct versioned){MAJOR_VERSION, 0, made, delete_versioned, (uint64_t)flags, tensor};
     made->older = (DLManagedTensor){tensor, made, delete_older};
     PyObject *capsule = is_versioned
                             ? PyCapsule_New(&made->versioned, VERSIONED_NAME, destroy_capsule)
@@ -118,7 +119,7 @@ static PyObject *dlpack_describe(PyObject *module, PyObject *capsule)
 }
 
 PyMethodDef dlpack_functions[] = {
-    {"dlpack_export", dlpack_export, METH_VARARGS, NULL},
+    FAST_FUNCTION(dlpack_export),
     {"dlpack_describe", dlpack_describe, METH_O, NULL},
     {0},
 };

@@ -7,6 +7,8 @@
 
 /* A converter for "O&", to a struct interop_array that has no memory yet. */
 int to_array(PyObject *object, void *array);
+/* The same to two int64_t, for a dtype or a DLPack device. */
+int to_pair(PyObject *object, void *pair);
 
 /* A tuple of `count` numbers, each multiplied by `unit`. */
 PyObject *from_numbers(const int64_t *numbers, int count, int64_t unit);

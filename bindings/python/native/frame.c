@@ -2,6 +2,10 @@
 /* Frames, and pools of them. Every array over a frame holds the frame's handle. */
 #include "handle.h"
 
+/* The numbers of the default streams, in DLPack and in the driver. */
+#define LEGACY_STREAM ((void *)1)
+#define PER_THREAD_STREAM ((void *)2)
+
 /* The work that is queued on a stream by now includes whatever its arrays were used for. */
 static int record_streams(const struct handle *handle, struct interop_error *error)
 {
@@ -56,7 +60,14 @@ static PyObject *frame_describe(PyObject *module, PyObject *handle)
         number_or_none(frame->crc, frame->flags & INTEROP_FRAME_HAS_CRC), frame->flags);
 }
 
-/* Gives its video, its memory, where its arrays lie, and whether a write there is a fault. */
+static PyObject *frame_video(PyObject *module, PyObject *handle)
+{
+    const struct interop_frame *frame = NULL;
+    (void)module;
+    return to_frame(handle, (void *)&frame) ? from_video(&frame->video) : NULL;
+}
+
+/* Gives its video, where its arrays lie, and whether a write there is a fault. */
 static PyObject *frame_locate(PyObject *module, PyObject *object)
 {
     struct handle *handle = handle_of(object, &frame_kind);
@@ -69,8 +80,9 @@ static PyObject *frame_locate(PyObject *module, PyObject *object)
         (void)interop_frame_map_private(frame, &handle->private_view, NULL);
     const unsigned long long address =
         handle->private_view ? (uintptr_t)handle->private_view : frame->address;
-    return Py_BuildValue("NsKN", from_video(&frame->video), interop_memory_id(frame->memory),
-                         address, PyBool_FromLong(is_read_only && !handle->private_view));
+    PyObject *const items[] = {from_video(&frame->video), PyLong_FromUnsignedLongLong(address),
+                               PyBool_FromLong(is_read_only && !handle->private_view)};
+    return tuple_of(Py_ARRAY_LENGTH(items), items);
 }
 
 static PyObject *frame_set_timing(PyObject *module, PyObject *arguments)
@@ -143,39 +155,47 @@ static PyObject *frame_copy(PyObject *module, PyObject *arguments)
     return none_or_raise(status, &error);
 }
 
-static PyObject *frame_wait(PyObject *module, PyObject *arguments)
+static PyObject *frame_wait(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
+{
+    struct interop_error error;
+    struct interop_frame *frame = NULL;
+    int64_t timeout_ms = 0;
+    int status = 0;
+    (void)module;
+    if (!TAKE(arguments, count, {to_frame, &frame}, {to_number, &timeout_ms}))
+        return NULL;
+    WITHOUT_GIL(status =
+                    interop_frame_wait(frame, INTEROP_NO_STREAM, (uint32_t)timeout_ms, &error));
+    return none_or_raise(status, &error);
+}
+
+/* Any thread may release the frame. The legacy stream waits for every thread's default one. */
+static PyObject *note_stream(struct handle *handle, void *stream, PyObject *owner)
+{
+    PyObject *key = PyLong_FromVoidPtr(stream == PER_THREAD_STREAM ? LEGACY_STREAM : stream);
+    if (key && !handle->streams)
+        handle->streams = PyDict_New();
+    const bool is_noted = key && handle->streams &&
+                          ((owner == Py_None && PyDict_GetItem(handle->streams, key)) ||
+                           PyDict_SetItem(handle->streams, key, owner) == 0);
+    Py_XDECREF(key);
+    return is_noted ? Py_NewRef(Py_None) : NULL;
+}
+
+/* Puts a stream after the frame's writer, and notes it with an object that keeps it alive. */
+static PyObject *frame_use(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
 {
     struct interop_error error;
     struct interop_frame *frame = NULL;
     void *stream = NULL;
-    unsigned timeout_ms = 0;
+    PyObject *owner = NULL;
     int status = 0;
     (void)module;
-    if (!PyArg_ParseTuple(arguments, "O&O&I", to_frame, &frame, to_stream, &stream, &timeout_ms))
+    if (!TAKE(arguments, count, {to_frame, &frame}, {to_stream, &stream}, {to_any, &owner}))
         return NULL;
-    WITHOUT_GIL(status = interop_frame_wait(frame, stream, timeout_ms, &error));
-    return none_or_raise(status, &error);
-}
-
-/* Notes a stream that uses the frame from now on, with an object that keeps the stream alive. */
-static PyObject *frame_add_stream(PyObject *module, PyObject *arguments)
-{
-    PyObject *frame = NULL;
-    PyObject *stream = NULL;
-    PyObject *owner = NULL;
-    void *checked = NULL;
-    (void)module;
-    if (!PyArg_ParseTuple(arguments, "OO!O", &frame, &PyLong_Type, &stream, &owner) ||
-        !to_stream(stream, (void *)&checked))
-        return NULL;
-    struct handle *handle = handle_of(frame, &frame_kind);
-    if (handle && !handle->streams)
-        handle->streams = PyDict_New();
-    if (!handle || !handle->streams)
-        return NULL;
-    const bool is_known = owner == Py_None && PyDict_GetItem(handle->streams, stream);
-    return is_known || PyDict_SetItem(handle->streams, stream, owner) == 0 ? Py_NewRef(Py_None)
-                                                                           : NULL;
+    WITHOUT_GIL(status = interop_frame_wait(frame, stream, 0, &error));
+    return status ? raise_failure(&error)
+                  : note_stream((struct handle *)arguments[0], stream, owner);
 }
 
 static PyObject *frame_record_streams(PyObject *module, PyObject *frame)
@@ -244,14 +264,15 @@ static PyObject *pool_take(PyObject *module, PyObject *object)
 
 PyMethodDef frame_functions[] = {
     {"frame_describe", frame_describe, METH_O, NULL},
+    {"frame_video", frame_video, METH_O, NULL},
     {"frame_locate", frame_locate, METH_O, NULL},
     {"frame_set_timing", frame_set_timing, METH_VARARGS, NULL},
     {"frame_set_timecode", frame_set_timecode, METH_VARARGS, NULL},
     {"frame_side_item", frame_side_item, METH_VARARGS, NULL},
     {"frame_add_side_item", frame_add_side_item, METH_VARARGS, NULL},
     {"frame_copy", frame_copy, METH_VARARGS, NULL},
-    {"frame_wait", frame_wait, METH_VARARGS, NULL},
-    {"frame_add_stream", frame_add_stream, METH_VARARGS, NULL},
+    FAST_FUNCTION(frame_wait),
+    FAST_FUNCTION(frame_use),
     {"frame_record_streams", frame_record_streams, METH_O, NULL},
     {"frame_check", frame_check, METH_O, NULL},
     {"frame_crc32", frame_crc32, METH_O, NULL},

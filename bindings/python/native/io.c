@@ -91,16 +91,16 @@ static PyObject *io_open(PyObject *module, PyObject *arguments)
                            is_sink ? (void *)sink : source, PyTuple_GetItem(arguments, 0), &error);
 }
 
-static PyObject *source_read(PyObject *module, PyObject *arguments)
+static PyObject *source_read(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
 {
     struct interop_error error;
     struct ends ends = {0};
     const struct interop_frame *frame = NULL;
-    int timeout_ms = 0; /* negative: only look, and give None if nothing has come */
+    int64_t timeout_ms = 0; /* negative: only look, and give None if nothing has come */
     int status = 0;
     (void)module;
-    if (!PyArg_ParseTuple(arguments, "O&O&i", to_source, &ends.source, to_sink, &ends.sink,
-                          &timeout_ms))
+    if (!TAKE(arguments, count, {to_source, &ends.source}, {to_sink, &ends.sink},
+              {to_number, &timeout_ms}))
         return NULL;
     CALL(ends, status = interop_source_read_for(object_of(ends.source), object_of(ends.sink),
                                                 timeout_ms < 0 ? 0 : (uint32_t)timeout_ms, &frame,
@@ -110,31 +110,34 @@ static PyObject *source_read(PyObject *module, PyObject *arguments)
     return handle_or_raise(status, &frame_kind, (void *)frame, NULL, &error);
 }
 
-static PyObject *sink_acquire(PyObject *module, PyObject *arguments)
+static PyObject *sink_acquire(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
 {
     struct interop_error error;
     struct ends ends = {0};
     struct interop_frame *frame = NULL;
-    unsigned timeout_ms = 0;
+    int64_t timeout_ms = 0;
     int status = 0;
     (void)module;
-    if (!PyArg_ParseTuple(arguments, "O&I", to_sink, &ends.sink, &timeout_ms))
+    if (!TAKE(arguments, count, {to_sink, &ends.sink}, {to_number, &timeout_ms}))
         return NULL;
-    CALL(ends, status = interop_sink_acquire(object_of(ends.sink), timeout_ms, &frame, &error));
+    CALL(ends,
+         status = interop_sink_acquire(object_of(ends.sink), (uint32_t)timeout_ms, &frame, &error));
     return handle_or_raise(status, &frame_kind, frame, NULL, &error);
 }
 
-static PyObject *sink_write(PyObject *module, PyObject *arguments)
+static PyObject *sink_write(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
 {
     struct interop_error error;
     struct ends ends = {0};
     struct interop_frame *frame = NULL;
-    unsigned timeout_ms = 0;
+    int64_t timeout_ms = 0;
     int status = 0;
     (void)module;
-    if (!PyArg_ParseTuple(arguments, "O&O&I", to_sink, &ends.sink, to_frame, &frame, &timeout_ms))
+    if (!TAKE(arguments, count, {to_sink, &ends.sink}, {to_frame, &frame},
+              {to_number, &timeout_ms}))
         return NULL;
-    CALL(ends, status = interop_sink_write(object_of(ends.sink), frame, timeout_ms, &error));
+    CALL(ends,
+         status = interop_sink_write(object_of(ends.sink), frame, (uint32_t)timeout_ms, &error));
     return none_or_raise(status, &error);
 }
 
@@ -232,9 +235,9 @@ static PyObject *io_stats(PyObject *module, PyObject *arguments)
 
 PyMethodDef io_functions[] = {
     {"io_open", io_open, METH_VARARGS, NULL},
-    {"source_read", source_read, METH_VARARGS, NULL},
-    {"sink_acquire", sink_acquire, METH_VARARGS, NULL},
-    {"sink_write", sink_write, METH_VARARGS, NULL},
+    FAST_FUNCTION(source_read),
+    FAST_FUNCTION(sink_acquire),
+    FAST_FUNCTION(sink_write),
     {"sink_set_video", sink_set_video, METH_VARARGS, NULL},
     {"sink_finish", sink_finish, METH_VARARGS, NULL},
     {"io_fd", io_fd, METH_VARARGS, NULL},

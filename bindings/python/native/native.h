@@ -42,6 +42,28 @@ PyObject *text_or_raise(int status, char *text, const struct interop_error *erro
 /* Points into a tuple of bytes, and ends with NULL. Release it with free(). */
 const char **strings_of(PyObject *tuple);
 
+/*
+ * For what runs between a write and a reader's tensor. It does the work of PyArg_ParseTuple() with
+ * "O&" alone, in a fraction of the time. The list ends with {0}.
+ */
+struct argument {
+    int (*convert)(PyObject *object, void *place);
+    void *place;
+};
+bool take_arguments(PyObject *const *objects, Py_ssize_t count, const struct argument *arguments);
+#define TAKE(objects, count, ...)                                                                  \
+    take_arguments(objects, count, (const struct argument[]){__VA_ARGS__, {0}})
+#define FAST_FUNCTION(name)                                                                        \
+    {                                                                                              \
+#name, (PyCFunction)(void (*)(void))(name), METH_FASTCALL, NULL                            \
+    }
+
+/* Converters too: to a borrowed PyObject *, and to an int64_t. */
+int to_any(PyObject *object, void *borrowed);
+int to_number(PyObject *object, void *number);
+/* Takes the references, of which any may be NULL after a failure. */
+PyObject *tuple_of(Py_ssize_t count, PyObject *const *items);
+
 /* These are converters for "O&". A stream is an integer, or None for INTEROP_NO_STREAM. */
 int to_stream(PyObject *object, void *stream);
 int to_video(PyObject *object, void *video);

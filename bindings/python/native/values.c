@@ -56,6 +56,44 @@ const char **strings_of(PyObject *tuple)
     return strings;
 }
 
+bool take_arguments(PyObject *const *objects, Py_ssize_t count, const struct argument *arguments)
+{
+    Py_ssize_t taken = 0;
+    for (; taken < count && arguments[taken].convert; taken++)
+        if (!arguments[taken].convert(objects[taken], arguments[taken].place))
+            return false;
+    if (taken == count && !arguments[taken].convert)
+        return true;
+    PyErr_SetString(PyExc_TypeError, "the number of arguments is wrong");
+    return false;
+}
+
+int to_any(PyObject *object, void *borrowed)
+{
+    *(PyObject **)borrowed = object;
+    return 1;
+}
+
+int to_number(PyObject *object, void *number)
+{
+    *(int64_t *)number = PyLong_AsLongLong(object);
+    return *(int64_t *)number != -1 || !PyErr_Occurred();
+}
+
+PyObject *tuple_of(Py_ssize_t count, PyObject *const *items)
+{
+    PyObject *tuple = PyTuple_New(count);
+    for (Py_ssize_t i = 0; i < count; i++) {
+        if (!items[i] || !tuple) {
+            Py_XDECREF(items[i]);
+            Py_CLEAR(tuple);
+        } else {
+            PyTuple_SetItem(tuple, i, items[i]);
+        }
+    }
+    return tuple;
+}
+
 int to_stream(PyObject *object, void *stream)
 {
     *(void **)stream = object == Py_None ? INTEROP_NO_STREAM : PyLong_AsVoidPtr(object);
