@@ -33,7 +33,7 @@ static uint8_t seen[SIZE];
 static int open_memory(const char *id, const char *option)
 {
     int status = interop_runtime_create(&runtime, &error);
-    status = status ? status : interop_runtime_set_option(runtime, "vulkan.devices=all", &error);
+    status = status ? status : interop_runtime_set_option(runtime, "vulkan.software=on", &error);
     status = status || !option ? status : interop_runtime_set_option(runtime, option, &error);
     interop_runtime_set_timeout(runtime, PATIENCE_MS);
     return status ? status : interop_memory_open(runtime, id, &memory, &error);
@@ -498,6 +498,51 @@ START_TEST(a_mapping_is_used_only_if_its_content_proves_it)
     close_memory();
 }
 
+static uint64_t lost_page;
+
+static int copy_but_one_page(void *context, void *import, uint64_t offset, void *bytes,
+                             uint32_t length, bool is_write, uint32_t timeout_ms,
+                             struct interop_error *why)
+{
+    const int status = fake_copy(context, import, offset, bytes, length, is_write, timeout_ms, why);
+    const uint64_t at = lost_page - pointer_address(import) - offset;
+    if (!is_write && at < length)
+        memset((char *)bytes + at, 0, min_u64(4096, length - at));
+    return status;
+}
+
+/* The page is in a free buffer, in a frame that is read, in one that is written, or nowhere. */
+START_TEST(one_lost_page_of_any_buffer_fails_the_mapping)
+{
+    int fault = NO_FAULT;
+    const struct interop_mapper_device device = {
+        sizeof device,     {0},      -1, -1, &fault, fake_import, fake_release,
+        copy_but_one_page, fake_wait};
+    struct interop_mapper *mapper = NULL;
+    struct interop_mapper_use use;
+    assert_ok(open_memory("host", NULL));
+    assert_ok(interop_mapper_create_for_device(runtime, &device, &mapper, &error));
+    struct interop_pool *pool = make_pool("host");
+    struct interop_frame *other = take(pool);
+    struct interop_frame *frame = take(pool);
+    lost_page = _i == 3 ? 0 : (_i ? frame : other)->address + 40960;
+    interop_frame_release(other);
+    interop_pattern_fill(frame->host, &whole, 3);
+    assert_ok(
+        interop_mapper_begin(mapper, frame, _i == 2 ? INTEROP_MAPPER_WRITE : 0, &use, &error));
+    assert_holds(frame, 3);
+    assert_ok(interop_mapper_end(mapper, &use, 1, &error));
+    const struct interop_mapper_stats stats = stats_of(mapper);
+    ck_assert_uint_eq(stats.copies, _i < 3);
+    ck_assert_uint_eq(stats.compared_buffers, _i == 3);
+    if (_i < 3)
+        assert_contains(stats.copy_reason, "failed its proof");
+    interop_frame_release(frame);
+    interop_pool_destroy(pool);
+    interop_mapper_destroy(mapper);
+    close_memory();
+}
+
 /*
  * ---- A device that shares timelines, which lavapipe cannot ----
  * They are made on the plugin's own VkDevice, and the test's thread does the device's work.
@@ -627,6 +672,7 @@ START_TEST(timelines_order_both_sides_with_no_wait_on_the_host)
         interop_frame_release(frames[i]);
     }
     ck_assert_uint_eq(stats_of(paired.mapper).host_waits, 0);
+    ck_assert_uint_eq(stats_of(paired.mapper).unchecked_frames, 1);
     close_paired(pool);
 }
 
@@ -690,7 +736,7 @@ static const char *open_with_twin(void)
     ck_assert_int_eq(symlink(plugin.dli_fname, file), 0);
     assert_ok(interop_runtime_add_plugin_path(runtime, file, &error));
     assert_ok(interop_runtime_add_plugin_path(runtime, plugin.dli_fname, &error));
-    assert_ok(interop_runtime_set_option(runtime, "twin.devices=all", &error));
+    assert_ok(interop_runtime_set_option(runtime, "twin.software=on", &error));
     assert_ok(interop_memory_open(runtime, "twin:0", &twin, &error));
     interop_memory_close(twin);
     atexit(remove_twin);
@@ -817,6 +863,7 @@ Suite *test_suite(void)
     tcase_add_test(cases, a_copy_stays_good_when_its_original_is_overwritten);
     tcase_add_loop_test(cases, a_publisher_that_dies_before_it_signals_holds_no_queue, 1,
                         has_cuda ? 3 : 2);
+    tcase_add_loop_test(cases, one_lost_page_of_any_buffer_fails_the_mapping, 0, 4);
     tcase_add_loop_test(cases, a_mapping_is_used_only_if_its_content_proves_it, 0, FAULTS);
     tcase_add_test(cases, timelines_order_both_sides_with_no_wait_on_the_host);
     tcase_add_loop_test(cases, what_is_made_from_a_frame_that_was_never_written_fails, 0, 2);

@@ -20,7 +20,7 @@ extern "C" {
 struct interop_mapper;
 
 /** The most that one call of a device's copy() moves. */
-#define INTEROP_MAPPER_COPY_SIZE 4096U
+#define INTEROP_MAPPER_COPY_SIZE 0x200000U
 
 /** A pool, as a device imports it. The library may add members at the end. */
 struct interop_external_memory {
@@ -64,7 +64,7 @@ void interop_mapper_destroy(struct interop_mapper *mapper);
 
 /**
  * Imports and proves a source's pools now. Call it before the first read of a source that was
- * opened with INTEROP_IO_PAUSED: the proof of another process's pool needs a buffer that is free.
+ * opened with INTEROP_IO_PAUSED: only a buffer that is free can be proved with a pattern.
  */
 void interop_mapper_prepare(struct interop_mapper *mapper, struct interop_source *source);
 
@@ -117,6 +117,10 @@ struct interop_mapper_stats {
     uint64_t host_waits;        /**< frames that the host ordered, where no semaphore could */
     char copy_reason[256];      /**< of the last, or empty */
     char host_wait_reason[256]; /**< likewise */
+    /** Buffers that were never free for a pattern, and were compared by a frame's own content. */
+    uint64_t compared_buffers;
+    /** Frames in a buffer that has not been checked yet, since its writer was still at work. */
+    uint64_t unchecked_frames;
 };
 
 /** Set stats->struct_size first. */

@@ -329,6 +329,20 @@ static inline VkResult interop_vulkan_timeline_(const struct interop_vulkan *sel
     return result == VK_SUCCESS && get_fd && type.pNext ? get_fd(self->device, &which, fd) : result;
 }
 
+/* The types of memory that the CPU caches, and so reads fast; or all, if there is none. */
+static inline uint32_t interop_vulkan_readable_types_(const struct interop_vulkan *self)
+{
+    const VkMemoryPropertyFlags wanted =
+        INTEROP_VULKAN_COHERENT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+    VkPhysicalDeviceMemoryProperties all;
+    uint32_t types = 0;
+    vkGetPhysicalDeviceMemoryProperties(self->physical, &all);
+    for (uint32_t i = 0; i < all.memoryTypeCount; i++)
+        if ((all.memoryTypes[i].propertyFlags & wanted) == wanted)
+            types |= 1U << i;
+    return types ? types : UINT32_MAX;
+}
+
 /* Makes what the proof needs. */
 static inline VkResult interop_vulkan_equip_(struct interop_vulkan *self)
 {
@@ -345,8 +359,9 @@ static inline VkResult interop_vulkan_equip_(struct interop_vulkan *self)
     if (result == VK_SUCCESS)
         result = vkCreateFence(self->device, &fence, NULL, &self->fence);
     if (result == VK_SUCCESS)
-        result = interop_vulkan_make_(self, INTEROP_MAPPER_COPY_SIZE, 0, NULL, UINT32_MAX,
-                                      INTEROP_VULKAN_COHERENT, &self->staging);
+        result = interop_vulkan_make_(self, INTEROP_MAPPER_COPY_SIZE, 0, NULL,
+                                      interop_vulkan_readable_types_(self), INTEROP_VULKAN_COHERENT,
+                                      &self->staging);
     if (result == VK_SUCCESS)
         result =
             vkMapMemory(self->device, self->staging.memory, 0, VK_WHOLE_SIZE, 0, &self->staged);

@@ -94,6 +94,16 @@ static void forget(struct interop_mapper *mapper, bool all)
     }
 }
 
+static struct import *if_proved(struct import *import, struct interop_error *why)
+{
+    if (import->is_proved)
+        return import;
+    const int code = import->refusal.code;
+    error_write(why, code == -ENODEV || code == -ETIMEDOUT ? code : -EOPNOTSUPP,
+                import->refusal.native_code, "%s", import->refusal.message);
+    return NULL;
+}
+
 struct import *mapper_find(struct interop_mapper *mapper, struct frame_pool *pool,
                            struct interop_error *why)
 {
@@ -104,9 +114,10 @@ struct import *mapper_find(struct interop_mapper *mapper, struct frame_pool *poo
     struct import *import = mapper->imports;
     while (import && import->pool->id != pool->id)
         import = import->next;
-    if (!import && (import = calloc(1, sizeof *import))) {
+    if (!import && (import = calloc(1, sizeof *import + pool->buffers.slot_count))) {
         frame_pool_retain(pool);
-        *import = (struct import){.next = mapper->imports, .pool = pool};
+        import->next = mapper->imports;
+        import->pool = pool;
         mapper->imports = import;
     }
     if (!import) {
@@ -119,12 +130,17 @@ struct import *mapper_find(struct interop_mapper *mapper, struct frame_pool *poo
     import->open_uses--;
     if (import->attempts < MOST_ATTEMPTS)
         attempt(mapper, import);
-    if (import->is_proved)
-        return import;
-    const int code = import->refusal.code;
-    error_write(why, code == -ENODEV || code == -ETIMEDOUT ? code : -EOPNOTSUPP,
-                import->refusal.native_code, "%s", import->refusal.message);
-    return NULL;
+    return if_proved(import, why);
+}
+
+struct import *mapper_find_frame(struct interop_mapper *mapper, const struct frame *frame,
+                                 bool is_empty, struct interop_error *why)
+{
+    struct import *import = mapper_find(mapper, frame->pool, why);
+    if (!import)
+        return NULL;
+    import->is_proved = mapper_prove_frame(mapper, import, frame, is_empty, &import->refusal) == 0;
+    return if_proved(import, why);
 }
 
 void interop_mapper_prepare(struct interop_mapper *mapper, struct interop_source *source)

@@ -18,7 +18,8 @@ struct import {
     uint32_t attempts;
     struct interop_error refusal;
     uint32_t open_uses;
-    uint64_t done; /* the device has finished with it at this value */
+    uint64_t done;     /* the device has finished with it at this value */
+    bool is_checked[]; /* each of the pool's buffers, whole */
 };
 
 /* What frames are mapped into. Each hook but the first gets an import that has its handle. */
@@ -51,10 +52,18 @@ void mapper_init(struct interop_mapper *mapper, const struct mapper_ops *ops,
  * for a device that is lost or hangs, and -EOPNOTSUPP otherwise. */
 struct import *mapper_find(struct interop_mapper *mapper, struct frame_pool *pool,
                            struct interop_error *why);
+/* The same for a frame's pool, once that frame's own buffer has been checked too. */
+struct import *mapper_find_frame(struct interop_mapper *mapper, const struct frame *frame,
+                                 bool is_empty, struct interop_error *why);
 
-/* Fails with -EBUSY if no buffer is free for the proof now, and -EBADMSG if the content differs. */
-int mapper_prove(struct interop_mapper *mapper, const struct import *import,
-                 struct interop_error *error);
+/*
+ * Proves each buffer that is free. Fails with -EBUSY if it needs one and there is none, and with
+ * -EBADMSG if the content differs.
+ */
+int mapper_prove(struct interop_mapper *mapper, struct import *import, struct interop_error *error);
+/* For a buffer that was not free then. One that may not be written is judged by its content. */
+int mapper_prove_frame(struct interop_mapper *mapper, struct import *import,
+                       const struct frame *frame, bool is_empty, struct interop_error *error);
 
 /* For a mapper into a memory: the pool as it is there, with a reference; or NULL. */
 struct frame_pool *mapper_map_pool(struct interop_mapper *mapper, struct frame_pool *pool);

@@ -5,97 +5,200 @@
 #include "io/mapper/mapper.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
-static int judge(const struct interop_comparison *found, const struct interop_span *span,
-                 struct interop_error *error)
+/* A writer that takes longer may be waiting for the application itself. */
+#define WRITER_MS 50
+
+/* A range of a pool. */
+struct proof {
+    struct interop_mapper *mapper;
+    const struct import *import;
+    const struct memory *memory;
+    uint64_t address; /* as the pool's own memory has it */
+    struct interop_span span;
+    uint8_t *bytes; /* room for the range */
+};
+
+static bool is_anothers(const struct frame_pool *pool)
 {
-    if (found->bad_bytes == 0)
+    return pool->buffers.is_mapping || pool->ops->fill;
+}
+
+static struct proof proof_of(struct interop_mapper *mapper, const struct import *import,
+                             uint64_t address, uint64_t length, uint8_t *bytes)
+{
+    return (struct proof){
+        mapper, import, &import->pool->memory->memory, address, {.length = length, .count = 1},
+        bytes};
+}
+
+static int judge(const struct proof *proof, uint64_t bad_bytes, struct interop_error *error)
+{
+    if (bad_bytes == 0)
         return 0;
     return error_set(error, -EBADMSG,
                      "the mapping failed its proof: %" PRIu64 " of %" PRIu64 " bytes differ",
-                     found->bad_bytes, span->length);
+                     bad_bytes, proof->span.length);
 }
 
-static int read_back(struct interop_mapper *mapper, const struct import *import, uint64_t offset,
-                     const struct interop_span *span, uint64_t nonce, struct interop_error *error)
+static int copy_through_mapping(const struct proof *proof, bool is_write,
+                                struct interop_error *error)
 {
-    uint8_t bytes[INTEROP_MAPPER_COPY_SIZE] = {0};
+    const uint64_t offset = proof->address - proof->import->pool->buffers.address;
+    int status = 0;
+    for (uint64_t at = 0; status == 0 && at < proof->span.length; at += INTEROP_MAPPER_COPY_SIZE)
+        status = proof->mapper->ops->copy(
+            proof->mapper, proof->import, offset + at, proof->bytes + at,
+            (uint32_t)min_u64(INTEROP_MAPPER_COPY_SIZE, proof->span.length - at), is_write, error);
+    return status;
+}
+
+static int read_pattern(const struct proof *proof, uint64_t nonce, struct interop_error *error)
+{
     struct interop_comparison found;
-    const int status =
-        mapper->ops->copy(mapper, import, offset, bytes, (uint32_t)span->length, false, error);
-    interop_pattern_compare(bytes, span, nonce, &found);
-    return status ? status : judge(&found, span, error);
+    interop_pattern_fill(proof->bytes, &proof->span, nonce ^ INTEROP_PATTERN_INVERSE);
+    const int status = copy_through_mapping(proof, false, error);
+    interop_pattern_compare(proof->bytes, &proof->span, nonce, &found);
+    return status ? status : judge(proof, found.bad_bytes, error);
 }
 
-static int prove_both_ways(struct interop_mapper *mapper, const struct import *import,
-                           uint64_t offset, struct interop_error *error)
+static int prove_both_ways(const struct proof *proof, struct interop_error *error)
 {
-    static const struct interop_span span = {.length = INTEROP_MAPPER_COPY_SIZE, .count = 1};
-    const struct memory *memory = &import->pool->memory->memory;
-    const uint64_t address = import->pool->buffers.address + offset;
     const uint64_t nonce = interop_pattern_nonce();
-    uint8_t bytes[INTEROP_MAPPER_COPY_SIZE];
+    const uint64_t inverse = nonce ^ INTEROP_PATTERN_INVERSE;
     struct interop_comparison found;
-    int status = memory_fill(memory, address, &span, nonce, error);
+    int status = memory_fill(proof->memory, proof->address, &proof->span, nonce, error);
     if (status == 0)
-        status = read_back(mapper, import, offset, &span, nonce, error);
-    interop_pattern_fill(bytes, &span, nonce ^ INTEROP_PATTERN_INVERSE);
+        status = read_pattern(proof, nonce, error);
+    interop_pattern_fill(proof->bytes, &proof->span, inverse);
     if (status == 0)
-        status = mapper->ops->copy(mapper, import, offset, bytes, sizeof bytes, true, error);
+        status = copy_through_mapping(proof, true, error);
     if (status == 0)
         status =
-            memory_compare(memory, address, &span, nonce ^ INTEROP_PATTERN_INVERSE, &found, error);
-    return status ? status : judge(&found, &span, error);
+            memory_compare(proof->memory, proof->address, &proof->span, inverse, &found, error);
+    return status ? status : judge(proof, found.bad_bytes, error);
 }
 
+/* ---- When a pool is imported ---- */
+
 /* A pool's first bytes and its last hold neither a frame nor a guard band. */
-static int prove_own(struct interop_mapper *mapper, const struct import *import,
-                     struct interop_error *error)
+static int prove_ends(struct interop_mapper *mapper, const struct import *import,
+                      struct interop_error *error)
 {
     static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
     const struct pool *buffers = &import->pool->buffers;
-    const uint64_t end = pool_frame(buffers, buffers->slot_count) - buffers->address;
-    _Static_assert(INTEROP_MAPPER_COPY_SIZE <= POOL_GUARD_SIZE, "the last bytes must be spare");
+    uint8_t bytes[POOL_GUARD_SIZE];
+    struct proof proof = proof_of(mapper, import, buffers->address, sizeof bytes, bytes);
     pthread_mutex_lock(&one_at_a_time);
-    int status = prove_both_ways(mapper, import, 0, error);
+    int status = prove_both_ways(&proof, error);
+    proof.address = pool_tail(buffers) - sizeof bytes;
     if (status == 0)
-        status = prove_both_ways(mapper, import, end - INTEROP_MAPPER_COPY_SIZE, error);
+        status = prove_both_ways(&proof, error);
     pthread_mutex_unlock(&one_at_a_time);
     return status;
 }
 
-/* Only its owner can write another process's pool, and does so in a buffer that is reserved. */
-static int prove_through_owner(struct interop_mapper *mapper, const struct import *import,
-                               struct interop_error *error)
+/* Only its owner can write another process's pool. */
+static int prove_reserved(const struct proof *proof, uint32_t index, struct interop_error *error)
 {
-    struct frame_pool *pool = import->pool;
-    const struct interop_span span = {
-        .length = min_u64(pool->buffers.frame_size, INTEROP_MAPPER_COPY_SIZE), .count = 1};
+    struct frame_pool *pool = proof->import->pool;
+    if (!is_anothers(pool))
+        return prove_both_ways(proof, error);
     const uint64_t nonce = interop_pattern_nonce();
-    if (!pool->ops->reserve)
-        return error_set(error, -EOPNOTSUPP, "the pool's owner cannot take part in a proof");
-    for (uint32_t index = pool->buffers.slot_count; index-- > 0;) {
-        int status = pool->ops->reserve(pool, index, 0, error);
-        if (status == -ESHUTDOWN)
-            return status;
-        if (status != 0)
-            continue;
-        status = frame_pool_fill(pool, index, &span, nonce, error);
-        if (status == 0)
-            status =
-                read_back(mapper, import, pool_frame(&pool->buffers, index) - pool->buffers.address,
-                          &span, nonce, error);
-        pool->ops->unreserve(pool, index);
-        return status;
-    }
-    return error_set(error, -EBUSY, "no buffer of the pool was free for the mapping's proof");
+    const int status = frame_pool_fill(pool, index, &proof->span, nonce, error);
+    return status ? status : read_pattern(proof, nonce, error);
 }
 
-int mapper_prove(struct interop_mapper *mapper, const struct import *import,
-                 struct interop_error *error)
+/* Returns how many were free, or a failure. */
+static int prove_free_buffers(struct interop_mapper *mapper, struct import *import,
+                              struct interop_error *error)
+{
+    struct frame_pool *pool = import->pool;
+    const struct pool *buffers = &pool->buffers;
+    uint8_t *bytes = malloc(buffers->frame_size);
+    int status = bytes ? 0 : error_no_memory(error);
+    int count = 0;
+    for (uint32_t index = buffers->slot_count; status == 0 && index-- > 0;) {
+        const int reserved = pool->ops->reserve(pool, index, 0, error);
+        if (reserved == -ESHUTDOWN)
+            break;
+        if (reserved != 0)
+            continue;
+        const struct proof proof =
+            proof_of(mapper, import, pool_frame(buffers, index), buffers->frame_size, bytes);
+        status = prove_reserved(&proof, index, error);
+        pool->ops->unreserve(pool, index);
+        import->is_checked[index] = status == 0;
+        count++;
+    }
+    free(bytes);
+    return status ? status : count;
+}
+
+int mapper_prove(struct interop_mapper *mapper, struct import *import, struct interop_error *error)
 {
     const struct frame_pool *pool = import->pool;
-    return pool->buffers.is_mapping || pool->ops->fill ? prove_through_owner(mapper, import, error)
-                                                       : prove_own(mapper, import, error);
+    if (is_anothers(pool) && !pool->ops->reserve)
+        return error_set(error, -EOPNOTSUPP, "the pool's owner cannot take part in a proof");
+    int status = is_anothers(pool) ? 0 : prove_ends(mapper, import, error);
+    if (status == 0 && pool->ops->reserve)
+        status = prove_free_buffers(mapper, import, error);
+    if (status == 0 && is_anothers(pool))
+        return error_set(error, -EBUSY, "no buffer of the pool was free for the mapping's proof");
+    return status > 0 ? 0 : status;
+}
+
+/* ---- A buffer that held a frame then ---- */
+
+static int prove_and_restore(const struct proof *proof, const uint8_t *content,
+                             struct interop_error *error)
+{
+    const int status = prove_both_ways(proof, error);
+    const int restored = memory_write(proof->memory, proof->address, content, proof->span.length,
+                                      status ? NULL : error);
+    return status ? status : restored;
+}
+
+static int compare_content(const struct proof *proof, const uint8_t *content,
+                           struct interop_error *error)
+{
+    uint64_t bad_bytes = 0;
+    for (uint64_t i = 0; i < proof->span.length; i++)
+        proof->bytes[i] = (uint8_t)~content[i];
+    const int status = copy_through_mapping(proof, false, error);
+    for (uint64_t i = 0; i < proof->span.length; i++)
+        bad_bytes += proof->bytes[i] != content[i];
+    return status ? status : judge(proof, bad_bytes, error);
+}
+
+int mapper_prove_frame(struct interop_mapper *mapper, struct import *import,
+                       const struct frame *frame, bool is_empty, struct interop_error *error)
+{
+    const struct pool *buffers = &import->pool->buffers;
+    const uint64_t size = buffers->frame_size;
+    if (import->is_checked[frame->index])
+        return 0;
+    if (interop_frame_wait(&frame->base, INTEROP_NO_STREAM, WRITER_MS, NULL) != 0) {
+        mapper->stats.unchecked_frames++;
+        return 0;
+    }
+    uint8_t *content = malloc(2 * size);
+    if (!content)
+        return error_no_memory(error);
+    const struct proof proof =
+        proof_of(mapper, import, pool_frame(buffers, frame->index), size, content + size);
+    const bool may_write = is_empty && !is_anothers(import->pool);
+    int status = memory_read(proof.memory, proof.address, content, size, error);
+    if (status == 0)
+        status = may_write ? prove_and_restore(&proof, content, error)
+                           : compare_content(&proof, content, error);
+    free(content);
+    /* A frame that is lost may have changed meanwhile, and its user learns of that. */
+    if (status == -EBADMSG && interop_frame_check(&frame->base, NULL) != 0)
+        return 0;
+    import->is_checked[frame->index] = status == 0;
+    mapper->stats.compared_buffers += status == 0 && !may_write;
+    return status;
 }

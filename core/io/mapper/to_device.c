@@ -274,14 +274,15 @@ static struct import *find_or_copy(struct device_mapper *self, struct interop_ma
     struct interop_mapper_stats *stats = &self->mapper.stats;
     struct interop_error why;
     struct import *import = NULL;
+    const bool is_empty = use->flags & INTEROP_MAPPER_WRITE;
     if (use->frame->flags & INTEROP_FRAME_VOLATILE)
         error_write(&why, -EOPNOTSUPP, 0, "a device may overwrite the frame while it is in use");
     else
-        import = mapper_find(&self->mapper, frame_of(use->frame)->pool, &why);
+        import = mapper_find_frame(&self->mapper, frame_of(use->frame), is_empty, &why);
     if (import || make_copy(self, use, error) != 0)
         return import;
     text_format(stats->copy_reason, sizeof stats->copy_reason, "%s", why.message);
-    import = mapper_find(&self->mapper, frame_of(use->copy)->pool, error);
+    import = mapper_find_frame(&self->mapper, frame_of(use->copy), true, error);
     stats->copies += import != NULL;
     if (!import)
         error_prefix(error, "%s, and a copy cannot be mapped either", why.message);

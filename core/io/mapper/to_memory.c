@@ -258,7 +258,7 @@ int interop_mapper_map(struct interop_mapper *mapper, const struct interop_frame
         *mapped = interop_frame_retain(frame);
         return 0;
     }
-    const struct import *import = mapper_find(mapper, frame_of(frame)->pool, error);
+    const struct import *import = mapper_find_frame(mapper, frame_of(frame), false, error);
     if (!import)
         return error_recode(error, -EOPNOTSUPP);
     int status = interop_frame_wait(frame, INTEROP_NO_STREAM, mapper->runtime->timeout_ms, error);
