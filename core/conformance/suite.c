@@ -4,6 +4,7 @@
 #include "base/sized.h"
 #include "conformance/rules.h"
 #include "plugin/trust.h"
+#include "survey/result.h"
 #include "survey/survey.h"
 
 #include <string.h>
@@ -306,7 +307,8 @@ int interop_conformance_run(struct interop_runtime *runtime,
         .passive = true,
     };
     struct interop_report *report = NULL;
-    status = interop_survey(runtime, &passive, &report, error);
+    const struct survey_limits limits = {.flags = SURVEY_REQUESTS_ALL};
+    status = survey_run_within(runtime, &passive, &limits, &report, error);
     if (status != 0)
         return status;
     status = run_on_report(&suite, report);

@@ -37,6 +37,7 @@ static void read_plugin(const struct json_value *value, void *context)
         json_name_or(json_required(value, "status"), status_name, INTEROP_PLUGIN_REFUSED);
     plugin->condition = json_name_or(json_optional(value, "condition"), condition_name, 0);
     plugin->reason = json_text(json_optional(value, "reason"));
+    plugin->unrequested = json_bool(json_optional(value, "unrequested"));
     ARENA_APPEND(value->reader->arena, report->plugins, report->plugin_count, plugin);
 }
 

@@ -43,6 +43,8 @@ static void add_plugin(struct json_node list, const struct interop_plugin_report
     json_add_text(node, "status", interop_plugin_status_name(plugin->status));
     json_add_text(node, "condition", interop_plugin_condition_name(plugin->condition));
     json_add_text(node, "reason", plugin->reason);
+    if (plugin->unrequested)
+        json_add_bool(node, "unrequested", true);
 }
 
 static void add_device(struct json_node list, const struct interop_device_report *device)

@@ -6,6 +6,7 @@
 #include "base/macros.h"
 #include "report/advertise.h"
 #include "report/timestamp.h"
+#include "survey/result.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -75,6 +76,8 @@ static bool may_lack_devices(const struct interop_report *report)
 {
     for (size_t i = 0; i < report->plugin_count; i++) {
         const struct interop_plugin_report *plugin = report->plugins[i];
+        if (plugin->unrequested)
+            continue;
         if (!is_loaded(report, plugin->name) || plugin->condition == INTEROP_CONDITION_FAILED ||
             plugin->condition == INTEROP_CONDITION_DRIVER_TOO_OLD)
             return true;
@@ -90,6 +93,7 @@ static void print_group(FILE *out, const struct interop_report *report, const st
     for (size_t i = 0; i < report->path_count; i++) {
         const struct interop_path_report *path = report->paths[i];
         if (!path_is_real(path) || path_scope(path) != SCOPE_GPU || path->direction != direction ||
+            path_is_unrequested(report, path) ||
             (group->kind != INTEROP_DEVICE_OTHER && group->kind != path->device->kind))
             continue;
         const struct interop_rung_report *rung = best_rung(path);

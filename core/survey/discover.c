@@ -4,11 +4,14 @@
 #include "base/error.h"
 #include "base/macros.h"
 #include "plugin/plugin.h"
+#include "survey/result.h"
 
 #include <string.h>
 #include <strings.h>
 
+/* Of a plugin that is surveyed on request, and has not been started. */
 #define PUT_OFF 1
+#define DETECTED 2
 
 /* One plugin's lists. They join the report only if the plugin gets to their end. */
 struct listing {
@@ -20,6 +23,7 @@ struct listing {
     const struct interop_memory_report *const *memories;
     const char *repeated_id;
     bool is_on_request;
+    bool is_unrequested;
 };
 
 static struct interop_memory_report describe(struct listing *listing,
@@ -76,9 +80,14 @@ static void add_memory(struct listing *listing, const struct interop_memory_info
     ARENA_APPEND(listing->survey->arena, listing->memories, listing->memory_count, memory);
 }
 
-static void add_entry(void *listing, const struct record *record)
+static void add_entry(void *context, const struct record *record)
 {
-    if (record->type == RECORD_DEVICE)
+    struct listing *listing = context;
+    const bool is_device = record->type == RECORD_DEVICE;
+    const uint32_t flags = (is_device ? record->device.identity : record->memory.identity).flags;
+    if (listing->is_unrequested && (flags & INTEROP_ON_REQUEST))
+        return;
+    if (is_device)
         add_device(listing, &record->device);
     else
         add_memory(listing, &record->memory);
@@ -87,7 +96,10 @@ static void add_entry(void *listing, const struct record *record)
 static void forget_entries(void *context)
 {
     struct listing *listing = context;
-    *listing = (struct listing){.survey = listing->survey, .plugin = listing->plugin};
+    listing->device_count = listing->memory_count = 0;
+    listing->devices = NULL;
+    listing->memories = NULL;
+    listing->repeated_id = NULL;
 }
 
 static bool has_gpu(const struct interop_report *report, size_t device_count, const char *uuid)
@@ -169,11 +181,12 @@ static int take_inspection(struct listing *listing, struct worker_reply *reply,
     return 0;
 }
 
-/* Returns PUT_OFF for a plugin that RECORD_DISCOVER has left alone. */
+/* Returns PUT_OFF or DETECTED for a plugin that RECORD_DISCOVER has left alone. */
 static int inspect(struct survey *survey, struct interop_plugin_report *plugin,
                    enum record_type type, struct interop_error *error)
 {
-    struct listing listing = {.survey = survey, .plugin = plugin->name};
+    struct listing listing = {
+        .survey = survey, .plugin = plugin->name, .is_unrequested = plugin->unrequested};
     const struct worker_listener listener = {add_entry, forget_entries, &listing};
     struct record command;
     struct worker_reply reply;
@@ -185,18 +198,13 @@ static int inspect(struct survey *survey, struct interop_plugin_report *plugin,
         return status;
     if (reply.fate == WORKER_ANSWERED && type == RECORD_DISCOVER &&
         reply.result.inspection.is_on_request)
-        return PUT_OFF;
+        return reply.result.inspection.has_detected ? DETECTED : PUT_OFF;
     if (reply.fate == WORKER_ANSWERED)
         return take_inspection(&listing, &reply, plugin, error);
     plugin->status =
         reply.fate == WORKER_CRASHED ? INTEROP_PLUGIN_CRASHED : INTEROP_PLUGIN_TIMED_OUT;
     plugin->reason = arena_text(survey->arena, reply.what);
     return 0;
-}
-
-bool survey_id_has_plugin(const char *id, const char *plugin)
-{
-    return strncasecmp(id, plugin, strlen(plugin)) == 0 && id[strlen(plugin)] == ':';
 }
 
 static bool names_plugin(const char *const *ids, const char *plugin)
@@ -233,6 +241,12 @@ static bool is_named(const struct survey *survey, const char *plugin)
            names_plugin(survey->request.memories, plugin);
 }
 
+static bool is_requested(const struct survey *survey, const char *plugin)
+{
+    return (survey->limits.flags & SURVEY_REQUESTS_ALL) || is_named(survey, plugin) ||
+           runtime_option(survey->runtime, plugin, NULL);
+}
+
 static int add_plugin(struct survey *survey, const struct candidate *candidate,
                       enum record_type type, struct interop_error *error)
 {
@@ -246,9 +260,10 @@ static int add_plugin(struct survey *survey, const struct candidate *candidate,
         .version = "",
         .status = INTEROP_PLUGIN_REFUSED,
         .reason = arena_text(arena, candidate->refusal),
+        .unrequested = type == RECORD_INSPECT && !is_requested(survey, candidate->name),
     };
     const int status = candidate->refusal ? 0 : inspect(survey, plugin, type, error);
-    if (status != PUT_OFF)
+    if (status <= 0)
         ARENA_APPEND(arena, survey->report->plugins, survey->report->plugin_count, plugin);
     return status;
 }
@@ -258,20 +273,19 @@ static int add_plugins(struct survey *survey, struct interop_error *error)
 {
     const struct search *search = &survey->search;
     const bool wants_all = wants_every_plugin(survey);
-    const struct candidate *const *requested = NULL;
-    size_t requested_count = 0;
+    const struct candidate *const *later = NULL;
+    size_t later_count = 0;
     int status = 0;
     for (size_t i = 0; status == 0 && i < search->candidate_count; i++) {
         const struct candidate *candidate = search->candidates[i];
-        const bool named = is_named(survey, candidate->name);
-        if (wants_all || named)
+        if (wants_all || is_named(survey, candidate->name))
             status = add_plugin(survey, candidate, RECORD_DISCOVER, error);
-        if (status == PUT_OFF && (named || runtime_option(survey->runtime, candidate->name, NULL)))
-            ARENA_APPEND(survey->arena, requested, requested_count, candidate);
-        status = status == PUT_OFF ? 0 : status;
+        if (status == DETECTED || (status == PUT_OFF && is_requested(survey, candidate->name)))
+            ARENA_APPEND(survey->arena, later, later_count, candidate);
+        status = status > 0 ? 0 : status;
     }
-    for (size_t i = 0; status == 0 && i < requested_count; i++)
-        status = add_plugin(survey, requested[i], RECORD_INSPECT, error);
+    for (size_t i = 0; status == 0 && i < later_count; i++)
+        status = add_plugin(survey, later[i], RECORD_INSPECT, error);
     return status;
 }
 

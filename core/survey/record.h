@@ -42,6 +42,7 @@ struct inspection {
     uint32_t started;
     uint32_t has_kinds;
     uint32_t is_on_request;
+    uint32_t has_detected; /* such a plugin has found hardware of its own */
     char version[PLUGIN_VERSION_SIZE];
     struct interop_error error;
 };

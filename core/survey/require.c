@@ -2,13 +2,14 @@
 #include "survey/survey.h"
 
 #include "base/error.h"
+#include "survey/result.h"
 
 #include <string.h>
 
-static bool counts(const struct interop_path_report *path,
+static bool counts(const struct interop_report *report, const struct interop_path_report *path,
                    const struct interop_survey_request *request)
 {
-    if (path->own_memory)
+    if (path->own_memory || path_is_unrequested(report, path))
         return false;
     if (path->device->simulated)
         return text_list_contains(request->devices, path->device->id);
@@ -46,7 +47,7 @@ int interop_report_require(const struct interop_report *report,
     bool any_counts = false;
     for (size_t i = 0; i < report->path_count; i++) {
         const struct interop_path_report *path = report->paths[i];
-        if (!counts(path, &named))
+        if (!counts(report, path, &named))
             continue;
         if (!path->selected || path->selected > rung)
             return fail_path(path, rung, error);
@@ -54,9 +55,9 @@ int interop_report_require(const struct interop_report *report,
     }
     if (any_counts)
         return 0;
-    return error_set(error, -ENOLINK, "no path is left that could enable %s%s",
-                     interop_rung_name(rung),
-                     report->path_count ? ": a device's path to its own memory never counts, and "
-                                          "a simulated device counts only when it is named"
-                                        : "");
+    return error_set(
+        error, -ENOLINK, "no path is left that could enable %s%s", interop_rung_name(rung),
+        report->path_count ? ": a device's path to its own memory never counts, and "
+                             "a simulated or unrequested device counts only when it is named"
+                           : "");
 }

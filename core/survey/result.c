@@ -5,6 +5,7 @@
 #include "plugin/plugin.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 struct owner {
@@ -81,4 +82,21 @@ bool path_ends_are_one_device(const struct interop_path_report *path)
     const struct interop_memory_report *memory = path->memory;
     return uuid_equal(device->uuid, memory->uuid) || match(device->id, memory->id) ||
            match(device->pci_address, memory->pci_address);
+}
+
+bool survey_id_has_plugin(const char *id, const char *plugin)
+{
+    return strncasecmp(id, plugin, strlen(plugin)) == 0 && id[strlen(plugin)] == ':';
+}
+
+bool path_is_unrequested(const struct interop_report *report,
+                         const struct interop_path_report *path)
+{
+    for (size_t i = 0; i < report->plugin_count; i++) {
+        const struct interop_plugin_report *plugin = report->plugins[i];
+        if (plugin->unrequested && (survey_id_has_plugin(path->device->id, plugin->name) ||
+                                    survey_id_has_plugin(path->memory->id, plugin->name)))
+            return true;
+    }
+    return false;
 }

@@ -9,6 +9,7 @@
 /* For a channel, which wants one path's verdicts as soon as can be. */
 #define SURVEY_NAMED_PLUGINS_ONLY 0x1U /* both filters are set; other plugins are not loaded */
 #define SURVEY_NO_RATES 0x2U
+#define SURVEY_REQUESTS_ALL 0x4U /* plugins that are surveyed on request are started too */
 
 /* What the library's own callers may ask beyond a request. Zeroed, it asks for nothing. */
 struct survey_limits {
@@ -53,8 +54,6 @@ int survey_discover(struct survey *survey, struct interop_error *error);
 /* Probes every rung of a path, and selects the best that is enabled. */
 int survey_climb(struct survey *survey, struct interop_path_report *path,
                  struct interop_error *error);
-
-bool survey_id_has_plugin(const char *id, const char *plugin);
 
 /* Copies a caller's request, which may be NULL, with its defaults filled in and checked. */
 int survey_take_request(struct interop_survey_request *copy,

@@ -99,9 +99,13 @@ static void inspect(struct interop_runtime *runtime, const struct record *comman
     memcpy(result->version, plugin->version, sizeof result->version);
     result->has_kinds = plugin->descriptor.kinds != NULL;
     result->is_on_request = (plugin->descriptor.flags & INTEROP_PLUGIN_ON_REQUEST) != 0;
-    if (command->type == RECORD_LOAD || (command->type == RECORD_DISCOVER && result->is_on_request))
+    if (command->type == RECORD_LOAD)
         return;
     put_stage(NULL, STAGE_START_PLUGIN);
+    if (command->type == RECORD_DISCOVER && result->is_on_request) {
+        result->has_detected = plugin->descriptor.detect && plugin->descriptor.detect() != 0;
+        return;
+    }
     result->status = plugin_start(plugin, &result->error);
     if (result->status != 0)
         return;

@@ -58,6 +58,20 @@ class Labels(programs.TestCase):
                 self.assertEqual("all.capture" in found, is_said)
                 self.assertEqual(found["card.capture"], "delivered")
 
+    def test_a_plugin_that_nobody_asked_for_decides_no_node_label(self):
+        report = minimal(
+            path("v4l2:video0"),
+            path("v4l2:video0", "vulkan:0", rdma="content_mismatch"),
+            path("verbs:mlx5_0", "vulkan:0"),
+        )
+        for condition in "ready", "failed":
+            plugin = {"name": "vulkan", "status": "loaded", "condition": condition}
+            unasked = {**report, "plugins": [{**plugin, "unrequested": True}]}
+            self.assertEqual(node_labels(unasked), node_labels(minimal(path("v4l2:video0"))))
+            self.assertIn("path.verbs-mlx5_0.vulkan-0.capture", labels(unasked))
+            asked = node_labels({**report, "plugins": [plugin]})
+            self.assertEqual(sorted(asked), ["any.capture", "card.capture", "nic.capture"])
+
     def test_rdma_needs_a_card_and_a_gpu(self):
         report = minimal(path("cuda:0"), path("cuda:1"), path("verbs:mlx5_0", "host"))
         expected = {

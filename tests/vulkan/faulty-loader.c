@@ -11,6 +11,7 @@ PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *name);
 void vkWaitSemaphores(void);
 
 static PFN_vkGetPhysicalDeviceProperties2 real_properties;
+static PFN_vkGetPhysicalDeviceProperties real_first_properties;
 static PFN_vkWaitForFences real_wait;
 
 static VkResult lose_device(void)
@@ -48,6 +49,20 @@ static void change_driver(VkPhysicalDevice physical, VkPhysicalDeviceProperties2
             ((VkPhysicalDeviceIDProperties *)it)->driverUUID[0] ^= 1;
 }
 
+static void be_hardware(VkPhysicalDevice physical, VkPhysicalDeviceProperties *properties)
+{
+    real_first_properties(physical, properties);
+    properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU;
+}
+
+static void be_nvidias(VkPhysicalDevice physical, VkPhysicalDeviceProperties2 *properties)
+{
+    real_properties(physical, properties);
+    for (VkBaseOutStructure *it = properties->pNext; it; it = it->pNext)
+        if (it->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES)
+            ((VkPhysicalDeviceDriverProperties *)it)->driverID = VK_DRIVER_ID_NVIDIA_PROPRIETARY;
+}
+
 /* The plugin takes this symbol for the mark of a loader that is recent enough. */
 void vkWaitSemaphores(void)
 {
@@ -66,12 +81,17 @@ PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *name)
         {"no-shaders", "vkCmdDispatch", do_nothing},
         {"no-extensions", "vkEnumerateDeviceExtensionProperties", (PFN_vkVoidFunction)list_nothing},
         {"other-driver", "vkGetPhysicalDeviceProperties2", (PFN_vkVoidFunction)change_driver},
+        {"hardware", "vkGetPhysicalDeviceProperties", (PFN_vkVoidFunction)be_hardware},
+        {"nvidia", "vkGetPhysicalDeviceProperties", (PFN_vkVoidFunction)be_hardware},
+        {"nvidia", "vkGetPhysicalDeviceProperties2", (PFN_vkVoidFunction)be_nvidias},
     };
     const char *fault = getenv("FAULT");
     const PFN_vkGetInstanceProcAddr real = (PFN_vkGetInstanceProcAddr)dlsym(
         dlopen(getenv("REAL_LOADER"), RTLD_NOW | RTLD_LOCAL), "vkGetInstanceProcAddr");
     if (strcmp(name, "vkGetPhysicalDeviceProperties2") == 0)
         real_properties = (PFN_vkGetPhysicalDeviceProperties2)real(instance, name);
+    if (strcmp(name, "vkGetPhysicalDeviceProperties") == 0)
+        real_first_properties = (PFN_vkGetPhysicalDeviceProperties)real(instance, name);
     if (strcmp(name, "vkWaitForFences") == 0)
         real_wait = (PFN_vkWaitForFences)real(instance, name);
     for (size_t i = 0; fault && i < sizeof faults / sizeof *faults; i++)

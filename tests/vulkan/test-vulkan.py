@@ -11,7 +11,7 @@ from pathlib import Path
 
 import programs
 
-ALL = "--option=vulkan.devices=all"
+ALL = "--option=vulkan.software=on"
 FORMAT = "--format=320x180:rgba"
 PLUGIN = programs.plugin_dir() / "vulkan.so"
 ONLY = programs.only_plugins("vulkan")
@@ -83,7 +83,7 @@ class Case(programs.TestCase):
             return [], "cuda:0"
         twin = self.scratch() / "twin.so"
         shutil.copy(PLUGIN, twin)
-        return [*ONLY, f"--plugin-dir={twin}", "--option=twin.devices=all"], "twin:0"
+        return [*ONLY, f"--plugin-dir={twin}", "--option=twin.software=on"], "twin:0"
 
 
 class Survey(Case):
@@ -92,6 +92,16 @@ class Survey(Case):
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         self.assertIn("queue", done.stdout)
         self.assertNotIn("Validation", done.stdout + done.stderr)
+
+    def test_check_plugin_starts_it_unasked(self):
+        done = programs.probe("check-plugin", str(PLUGIN), env=self.with_fault("hardware"))
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        self.assertIn("read-frame", done.stdout)
+
+    def test_every_frame_of_a_playout_is_read_back_while_others_flow(self):
+        flags = [FORMAT, "--frames=30", "--check=full", "--rung=pinned-host"]
+        stats = self.pipe(*flags, "pattern", "device:vulkan:0")[1]()
+        self.assertEqual((stats["frames"], stats["sink"]["checked_whole"]), (30, 30), stats)
 
     def test_the_validation_layer_is_really_there(self):
         loud = programs.environment(VK_LOADER_DEBUG="layer")
@@ -122,7 +132,7 @@ class Survey(Case):
         if done.returncode == 0:
             self.assertNotIn("llvmpipe", done.stdout)
         else:
-            self.assertIn("is software, which vulkan.devices=all lists", done.stderr)
+            self.assertIn("is software, which vulkan.software=on lists", done.stderr)
 
     def test_a_gpu_that_another_plugin_has_is_surveyed_only_if_named(self):
         uuid = programs.report(*ONLY, ALL, "--passive")["devices"][0]["uuid"]
@@ -153,6 +163,50 @@ class Survey(Case):
         self.assertEqual(rungs(report)["pinned-host"]["result"], "delivered")
 
 
+class OtherGpus(Case):
+    """lavapipe poses as hardware, on a machine whose one render node has the given driver."""
+
+    def probe(self, driver, *flags, poses_as="hardware"):
+        script = """
+            mount -t tmpfs none /dev && mount -t tmpfs none /sys/class || exit 77
+            mkdir -p /dev/dri /sys/class/drm/renderD128/device "/sys/class/$0"
+            touch /dev/dri/renderD128 /dev/null
+            ln -s "/sys/class/$0" /sys/class/drm/renderD128/device/driver
+            exec "$@"
+        """
+        environment = self.with_fault(poses_as)
+        if subprocess.run(["unshare", "-rm", "true"], check=False).returncode:
+            self.skipTest("needs a mount namespace")
+        probe = [programs.program("interop-probe"), "--json", programs.SMALL_FRAME, *ONLY, *flags]
+        done = subprocess.run(
+            ["unshare", "-rm", "sh", "-c", script, driver, *probe],
+            env=environment,
+            capture_output=True,
+            text=True,
+            timeout=programs.DEADLINE_SECONDS,
+            check=False,
+        )
+        if done.returncode == 77:
+            self.skipTest("cannot mount in a namespace")
+        return done.returncode, json.loads(done.stdout)
+
+    def test_a_gpu_that_is_not_nvidias_is_surveyed_by_default(self):
+        _, report = self.probe("amdgpu")
+        self.assertTrue(programs.find(report["plugins"], name="vulkan")["unrequested"])
+        path = programs.find(report["paths"], device="vulkan:0", memory="host", direction="playout")
+        self.assertEqual(path["selected"], "pinned-host")
+
+    def test_nvidias_gpus_are_left_to_cuda_even_if_it_hides_them(self):
+        self.assertEqual(self.probe("nvidia")[1]["plugins"], [])
+        self.assertEqual(self.probe("i915", poses_as="nvidia")[1]["devices"], [])
+        named = self.probe("i915", "--device=vulkan:0", poses_as="nvidia")[1]
+        self.assertEqual(len(named["devices"]), 1)
+
+    def test_it_decides_a_requirement_only_if_it_is_requested(self):
+        self.assertEqual(self.probe("i915", "--require=staged")[0], 1)
+        self.assertEqual(self.probe("i915", "--require=staged", "--device=vulkan:0")[0], 0)
+
+
 class Faults(Case):
     def survey(self, fault):
         done = programs.probe("--json", *HOST_PATHS, env=self.with_fault(fault))
@@ -166,7 +220,7 @@ class Faults(Case):
             self.assertIn(text, done.stderr)
 
     def test_a_bad_option_is_refused(self):
-        for option in ("vulkan.devices=some", "vulkan.timeout=0", "vulkan.timeout=-1"):
+        for option in ("vulkan.software=some", "vulkan.timeout=0", "vulkan.timeout=-1"):
             done = programs.probe(*ONLY, f"--option={option}")
             self.assertEqual(done.returncode, 2)
             self.assertIn(option.split("=")[0], done.stderr)
@@ -275,9 +329,9 @@ class Examples(Case):
                 "30",
                 f"memory={memory}",
                 "subscribers=1",
-                "vulkan.devices=all",
+                "vulkan.software=on",
             )
-            picture, said = self.finish(self.start(BUILT / "snapshot", name, "vulkan.devices=all"))
+            picture, said = self.finish(self.start(BUILT / "snapshot", name, "vulkan.software=on"))
             self.assertIn(f"in place in {memory}", said)
             self.assertIn("30 frames, 0 copied", self.finish(render)[1])
             header = b"P6\n320 180\n255\n"

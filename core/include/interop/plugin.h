@@ -317,6 +317,8 @@ enum interop_device_kind {
 #define INTEROP_OPAQUE_ADDRESSES 0x100U
 /* Its share table maps the descriptors of other plugins on the same GPU too. Since ABI 1.1. */
 #define INTEROP_IMPORTS_SEGMENTS 0x200U
+/* A survey that only the plugin's detect() has brought about leaves it out. Since ABI 1.1. */
+#define INTEROP_ON_REQUEST 0x400U
 
 /* Writes a GPU's UUID as nvidia-smi does: "GPU-" and five groups of hexadecimal digits. */
 static inline void interop_uuid_text(const uint8_t uuid[16], char text[48])
@@ -689,7 +691,10 @@ struct interop_option {
     const char *help;
 };
 
-/* A survey starts it only if one of its devices or memories is named, or one of its options set. */
+/*
+ * A survey starts it only if one of its devices or memories is named, one of its options is set, or
+ * its detect() says so.
+ */
 #define INTEROP_PLUGIN_ON_REQUEST 0x1U
 
 struct interop_plugin {
@@ -720,6 +725,11 @@ struct interop_plugin {
     /* Since ABI 1.1. Kinds of source and sink, ending with NULL: <interop/plugin_io.h>. */
     const struct interop_kind_ops *const *kinds;
     uint64_t flags; /* INTEROP_PLUGIN_*. Since ABI 1.1. */
+    /*
+     * Since ABI 1.1, and optional, with INTEROP_PLUGIN_ON_REQUEST. Nonzero if the machine has
+     * hardware that no other plugin serves. It is called before start(), and loads no driver.
+     */
+    int32_t (*detect)(void);
 };
 
 /* The one symbol that a plugin exports. It returns a static descriptor and does nothing else. */

@@ -44,6 +44,8 @@ struct interop_plugin_report {
     enum interop_plugin_status status;
     enum interop_plugin_condition condition;
     const char *reason; /* why it is not ready, and anything that it printed */
+    /* It is surveyed on request, and only found hardware. Its paths decide no requirement. */
+    bool unrequested;
 };
 
 struct interop_device_report {
