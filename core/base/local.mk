@@ -2,6 +2,7 @@ pkginclude_HEADERS += core/include/interop/error.h
 libcore_la_SOURCES += \
 	core/base/arena.c core/base/arena.h \
 	core/base/backoff.c core/base/backoff.h \
+	core/base/cache.c core/base/cache.h \
 	core/base/clock.c core/base/clock.h \
 	core/base/cpu.h \
 	core/base/decoder.c core/base/decoder.h \

@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 #include "channel/readback.h"
 
+#include "base/cache.h"
 #include "base/macros.h"
 #include "base/parallel.h"
 
 #include <string.h>
 
 /* One piece is fetched while the one before it is compared, in parts, on other threads. */
-#define PIECE_BYTES (UINT64_C(2) << 20)
+#define ROOM_BYTES (UINT64_C(8) << 20)
 #define PART_BYTES (UINT64_C(256) << 10)
-#define MOST_PARTS (PIECE_BYTES / PART_BYTES)
+#define MOST_PARTS (ROOM_BYTES / 2 / PART_BYTES)
 #define PAGE_BYTES 4096
 
 /* Two copies of one piece of a frame. */
@@ -31,9 +32,9 @@ struct round {
     struct readback_result parts[MOST_PARTS];
 };
 
-static uint8_t *half_of(const struct pool *pool, uint64_t index)
+static uint8_t *half_of(const struct readback *readback, const struct pool *pool, uint64_t index)
 {
-    return address_pointer(pool_frame(pool, 0) + index % 2 * PIECE_BYTES);
+    return address_pointer(pool_frame(pool, 0) + index % 2 * readback->piece_bytes);
 }
 
 /* Between uses, so that a readback that does nothing, or leaves a page out, cannot pass. */
@@ -46,13 +47,15 @@ static void poison(const struct readback *readback, uint8_t *received, uint64_t 
 int readback_open(struct readback *readback, const struct route *route, struct interop_error *error)
 {
     const struct memory *memory = route->request.memory;
-    const uint64_t size = min_u64(route->format.size, 2 * PIECE_BYTES);
+    /* Each fetch costs a round trip to the device, so pieces are as large as the room allows. */
+    readback->piece_bytes = ROOM_BYTES / (memory_is_host(memory) ? 2 : 4);
+    const uint64_t size = min_u64(route->format.size, 2 * readback->piece_bytes);
     memory_open_host(&readback->host, memory->runtime);
     int status = pool_create(&readback->received, &readback->host, size, 1, 0, error);
     if (status != 0)
         return status;
     readback->poison = interop_pattern_word(interop_pattern_nonce(), 0);
-    poison(readback, half_of(&readback->received, 0), size);
+    poison(readback, half_of(readback, &readback->received, 0), size);
     route_lock_for_readback(route, &readback->received, &readback->device_memory);
     if (memory_is_host(memory))
         return 0;
@@ -98,6 +101,8 @@ static struct readback_result compare_part(const struct round *round, uint64_t s
         result.has_shown_something =
             sweep_confirm(round->sweep, round->pin, part, piece->expected + skipped);
     poison(round->readback, piece->received + skipped, part.length);
+    cache_evict(piece->expected + skipped, part.length);
+    cache_evict(piece->received + skipped, part.length);
     return result;
 }
 
@@ -131,12 +136,14 @@ static void run_task(void *context, uint32_t index)
 static struct piece piece_at(const struct round *round, struct window window, uint64_t index)
 {
     const struct interop_region *region = &round->port->route->slots[round->pin].region;
-    const uint64_t skipped = min_u64(index * PIECE_BYTES, window.length);
+    const struct readback *readback = round->readback;
+    const uint64_t skipped = min_u64(index * readback->piece_bytes, window.length);
     return (struct piece){
-        .window = {window.offset + skipped, min_u64(PIECE_BYTES, window.length - skipped)},
+        .window = {window.offset + skipped,
+                   min_u64(readback->piece_bytes, window.length - skipped)},
         .expected = region->host ? (const uint8_t *)region->host + window.offset + skipped
-                                 : half_of(&round->readback->expected, index),
-        .received = half_of(&round->readback->received, index),
+                                 : half_of(readback, &readback->expected, index),
+        .received = half_of(readback, &readback->received, index),
     };
 }
 

@@ -13,6 +13,7 @@ struct readback {
     struct memory device_memory;
     struct pool received; /* two pieces of the device's copy */
     struct pool expected; /* the same pieces of a buffer that the CPU cannot reach */
+    uint64_t piece_bytes;
     uint64_t poison;
 };
 
