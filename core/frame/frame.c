@@ -64,6 +64,7 @@ struct interop_frame *frame_lend(struct frame *frame)
 {
     if (frame->pool)
         frame_pool_retain(frame->pool);
+    atomic_store_explicit(&frame->is_handed_on, false, memory_order_relaxed);
     atomic_store_explicit(&frame->references, 1, memory_order_release);
     return &frame->base;
 }

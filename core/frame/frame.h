@@ -30,6 +30,7 @@ struct frame {
     struct frame_pool *pool; /* NULL for memory that is in none */
     uint32_t index;          /* of its buffer there */
     atomic_uint references;
+    atomic_bool is_handed_on; /* by a source, or to a sink or a publisher */
     struct interop_side_data side_data;
     struct frame_fence fence;
 };
@@ -42,6 +43,11 @@ static inline struct frame *frame_of(const struct interop_frame *frame)
 static inline const struct memory *frame_memory(const struct frame *frame)
 {
     return &frame->base.memory->memory;
+}
+
+static inline void frame_hand_on(const struct interop_frame *frame)
+{
+    atomic_store_explicit(&frame_of(frame)->is_handed_on, true, memory_order_relaxed);
 }
 
 /* Needs frame_destroy(), before its memory is closed. */

@@ -20,7 +20,10 @@ static void put_back(struct frame_pool *pool, uint32_t index)
 {
     struct interop_pool *list = list_of(pool);
     pthread_mutex_lock(&list->mutex);
-    list->free[list->free_count++] = index;
+    const uint32_t place = list->is_wanted[index] ? 0 : list->free_count;
+    memmove(&list->free[place + 1], &list->free[place],
+            (list->free_count++ - place) * sizeof *list->free);
+    list->free[place] = index;
     if (list->is_watched)
         wakeup_signal(&list->returned);
     list->is_watched = false;
@@ -61,6 +64,7 @@ static int reserve(struct frame_pool *pool, uint32_t index, uint32_t timeout_ms,
     while (!(is_taken = take_if_free(list, index)) &&
            condition_wait_until(&list->changed, &list->mutex, deadline))
         continue;
+    list->is_wanted[index] = !is_taken;
     pthread_mutex_unlock(&list->mutex);
     if (!is_taken)
         return error_set(error, -ETIMEDOUT, "buffer %u still holds a frame", index);

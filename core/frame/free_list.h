@@ -16,7 +16,8 @@ struct interop_pool {
     pthread_cond_t changed;
     bool is_watched;
     uint32_t free_count;
-    uint32_t free[INTEROP_POOL_MAX_DEPTH]; /* the last is the one most likely to be in cache */
+    uint32_t free[INTEROP_POOL_MAX_DEPTH];  /* the last is the one most likely to be in cache */
+    bool is_wanted[INTEROP_POOL_MAX_DEPTH]; /* by a proof that found it in use */
     struct frame frames[];
 };
 

@@ -293,6 +293,7 @@ static int prepare(struct interop_sink *sink, const struct interop_frame *frame,
     if (status == 0) {
         sink->going = reason ? sink->going : interop_frame_retain(near);
         sink->offered = interop_frame_retain(frame);
+        frame_hand_on(frame);
     }
     interop_frame_release(near);
     return status;

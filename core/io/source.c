@@ -266,6 +266,7 @@ static const struct interop_frame *hand_over(struct interop_source *source)
         source->io.gaps += frame->sequence - source->next_sequence;
     source->next_sequence = frame->sequence + 1;
     source->paced_frames++;
+    frame_hand_on(frame);
     io_count_frame(&source->io, frame);
     drop_coming(source);
     return frame;

@@ -511,17 +511,23 @@ static int copy_but_one_page(void *context, void *import, uint64_t offset, void 
     return status;
 }
 
-/* The page is in a free buffer, in a frame that is read, in one that is written, or nowhere. */
-START_TEST(one_lost_page_of_any_buffer_fails_the_mapping)
+static struct interop_mapper *mapper_that_loses_a_page(void)
 {
-    int fault = NO_FAULT;
+    static int fault = NO_FAULT;
     const struct interop_mapper_device device = {
         sizeof device,     {0},      -1, -1, &fault, fake_import, fake_release,
         copy_but_one_page, fake_wait};
     struct interop_mapper *mapper = NULL;
-    struct interop_mapper_use use;
     assert_ok(open_memory("host", NULL));
     assert_ok(interop_mapper_create_for_device(runtime, &device, &mapper, &error));
+    return mapper;
+}
+
+/* The page is in a free buffer, in a frame that is read, in one that is written, or nowhere. */
+START_TEST(one_lost_page_of_any_buffer_fails_the_mapping)
+{
+    struct interop_mapper *mapper = mapper_that_loses_a_page();
+    struct interop_mapper_use use;
     struct interop_pool *pool = make_pool("host");
     struct interop_frame *other = take(pool);
     struct interop_frame *frame = take(pool);
@@ -534,12 +540,70 @@ START_TEST(one_lost_page_of_any_buffer_fails_the_mapping)
     assert_ok(interop_mapper_end(mapper, &use, 1, &error));
     const struct interop_mapper_stats stats = stats_of(mapper);
     ck_assert_uint_eq(stats.copies, _i < 3);
-    ck_assert_uint_eq(stats.compared_buffers, _i == 3);
+    ck_assert_uint_eq(stats.compared_frames, _i == 3);
     if (_i < 3)
         assert_contains(stats.copy_reason, "failed its proof");
     interop_frame_release(frame);
     interop_pool_destroy(pool);
     interop_mapper_destroy(mapper);
+    close_memory();
+}
+
+static uint64_t read_through(struct interop_mapper *mapper, const struct interop_frame *frame)
+{
+    struct interop_mapper_use use;
+    assert_ok(interop_mapper_begin(mapper, frame, 0, &use, &error));
+    assert_ok(interop_mapper_end(mapper, &use, 1, &error));
+    return stats_of(mapper).copies;
+}
+
+START_TEST(a_black_frame_proves_no_buffer)
+{
+    struct interop_mapper *mapper = mapper_that_loses_a_page();
+    struct interop_pool *pool = make_pool("host");
+    struct interop_frame *frame = take(pool);
+    lost_page = frame->address + 40960;
+    memset(frame->host, 0, SIZE);
+    ck_assert_uint_eq(read_through(mapper, frame), 0);
+    memset(frame->host, 0x55, SIZE);
+    ck_assert_uint_eq(read_through(mapper, frame), 1);
+    interop_frame_release(frame);
+    interop_pool_destroy(pool);
+    interop_mapper_destroy(mapper);
+    close_memory();
+}
+
+/* Both kinds of pool would lend the same buffer for ever to a reader that keeps up. */
+START_TEST(a_buffer_that_was_in_hand_is_proved_later)
+{
+    const char *const settings[] = {"frame-size=300007", NULL};
+    const struct interop_io_request request = {.struct_size = sizeof request, .settings = settings};
+    struct interop_mapper *mapper = mapper_that_loses_a_page();
+    struct interop_sink *sink = NULL;
+    struct interop_source *source = NULL;
+    struct interop_vulkan_frame written;
+    char share[48];
+    snprintf(share, sizeof share, "share:test-vulkan-%d", getpid());
+    assert_ok(interop_sink_open(runtime, _i ? share : "null", &request, &sink, &error));
+    assert_ok(interop_source_open(runtime, _i ? share : "pattern", &request, &source, &error));
+    for (int i = 0; i < 10; i++) {
+        struct interop_frame *empty = NULL;
+        const struct interop_frame *frame = NULL;
+        assert_ok(interop_sink_acquire(sink, PATIENCE_MS, &empty, &error));
+        assert_ok(interop_sink_write(sink, empty, PATIENCE_MS, &error));
+        assert_ok(interop_source_read(source, PATIENCE_MS, &frame, &error));
+        ck_assert_uint_eq(read_through(mapper, frame), 0);
+        for (int k = 0; k < 2; k++)
+            ck_assert_int_eq(interop_mapper_begin(mapper, k ? empty : frame, INTEROP_MAPPER_WRITE,
+                                                  &written.use, &error),
+                             -EINVAL);
+        interop_frame_release(empty);
+        interop_frame_release(frame);
+    }
+    ck_assert_uint_eq(stats_of(mapper).compared_frames, 1);
+    interop_mapper_destroy(mapper);
+    interop_source_close(source);
+    interop_sink_close(sink);
     close_memory();
 }
 
@@ -610,6 +674,12 @@ static struct interop_pool *open_paired(void)
     assert_ok(interop_mapper_create_for_device(runtime, &device, &paired.mapper, &error));
     assert_ok(interop_memory_lock_host(memory, &paired.gate, sizeof paired.gate, &error));
     assert_ok(inside->queue->stream_create(inside->handle, &paired.writer, &error));
+    /* The proof of a buffer waits for its writer, so it comes first. */
+    struct interop_frame *first = take(pool);
+    struct interop_mapper_use use;
+    assert_ok(interop_mapper_begin(paired.mapper, first, INTEROP_MAPPER_WRITE, &use, &error));
+    assert_ok(interop_mapper_end(paired.mapper, &use, 0, &error));
+    interop_frame_release(first);
     return pool;
 }
 
@@ -672,7 +742,6 @@ START_TEST(timelines_order_both_sides_with_no_wait_on_the_host)
         interop_frame_release(frames[i]);
     }
     ck_assert_uint_eq(stats_of(paired.mapper).host_waits, 0);
-    ck_assert_uint_eq(stats_of(paired.mapper).unchecked_frames, 1);
     close_paired(pool);
 }
 
@@ -863,6 +932,8 @@ Suite *test_suite(void)
     tcase_add_test(cases, a_copy_stays_good_when_its_original_is_overwritten);
     tcase_add_loop_test(cases, a_publisher_that_dies_before_it_signals_holds_no_queue, 1,
                         has_cuda ? 3 : 2);
+    tcase_add_test(cases, a_black_frame_proves_no_buffer);
+    tcase_add_loop_test(cases, a_buffer_that_was_in_hand_is_proved_later, 0, 2);
     tcase_add_loop_test(cases, one_lost_page_of_any_buffer_fails_the_mapping, 0, 4);
     tcase_add_loop_test(cases, a_mapping_is_used_only_if_its_content_proves_it, 0, FAULTS);
     tcase_add_test(cases, timelines_order_both_sides_with_no_wait_on_the_host);

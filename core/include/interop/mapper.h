@@ -101,8 +101,9 @@ int interop_mapper_begin(struct interop_mapper *mapper, const struct interop_fra
 /**
  * Says that the device's work has been submitted, and will signal `done` on the second semaphore;
  * 0 if there is none. Sinks come after that work, and the buffer is not used again before it ends.
- * If the writer of any frame that was begun has failed, a frame that the device writes fails too:
- * here, or when something waits for it.
+ * If a stream that writes any frame that was begun has failed, a frame that the device writes fails
+ * too: here, or when something waits for it. A publisher that dies later shows only in
+ * interop_frame_check() of the frame that was read.
  */
 int interop_mapper_end(struct interop_mapper *mapper, struct interop_mapper_use *use, uint64_t done,
                        struct interop_error *error);
@@ -117,10 +118,8 @@ struct interop_mapper_stats {
     uint64_t host_waits;        /**< frames that the host ordered, where no semaphore could */
     char copy_reason[256];      /**< of the last, or empty */
     char host_wait_reason[256]; /**< likewise */
-    /** Buffers that were never free for a pattern, and were compared by a frame's own content. */
-    uint64_t compared_buffers;
-    /** Frames in a buffer that has not been checked yet, since its writer was still at work. */
-    uint64_t unchecked_frames;
+    /** Frames that the host compared whole, since their buffer had not been free for its proof. */
+    uint64_t compared_frames;
 };
 
 /** Set stats->struct_size first. */

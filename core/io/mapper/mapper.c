@@ -133,14 +133,47 @@ struct import *mapper_find(struct interop_mapper *mapper, struct frame_pool *poo
     return if_proved(import, why);
 }
 
-struct import *mapper_find_frame(struct interop_mapper *mapper, const struct frame *frame,
-                                 bool is_empty, struct interop_error *why)
+/* Other failures of a proof say nothing of the mapping. */
+static int condemn_if_wrong(struct import *import, int status, const struct interop_error *error)
 {
+    if (status == -EBADMSG || status == -ENODEV || status == -ETIMEDOUT) {
+        import->is_proved = false;
+        import->refusal = *error;
+    }
+    return status;
+}
+
+static int prove_frame(struct interop_mapper *mapper, struct import *import,
+                       const struct frame *frame, bool may_write, struct interop_error *error)
+{
+    const bool is_proved = import->is_buffer_proved[frame->index];
+    const bool may_retry =
+        import->has_met_unproved && !(mapper->ops->is_busy && mapper->ops->is_busy(mapper));
+    /* A pool lends a buffer last once a proof has asked for it, so a later frame finds it free. */
+    if (!is_proved || may_retry) {
+        import->has_met_unproved = !is_proved;
+        condemn_if_wrong(import, mapper_prove_free_buffers(mapper, import, error), error);
+    }
+    if (is_proved || !import->is_proved)
+        return 0;
+    const int status =
+        interop_frame_wait(&frame->base, INTEROP_NO_STREAM, mapper->runtime->timeout_ms, error);
+    return status ? status
+                  : condemn_if_wrong(
+                        import, mapper_prove_frame(mapper, import, frame, may_write, error), error);
+}
+
+struct import *mapper_find_frame(struct interop_mapper *mapper, const struct frame *frame,
+                                 bool may_write, struct interop_error *why)
+{
+    struct interop_error error;
     struct import *import = mapper_find(mapper, frame->pool, why);
     if (!import)
         return NULL;
-    import->is_proved = mapper_prove_frame(mapper, import, frame, is_empty, &import->refusal) == 0;
-    return if_proved(import, why);
+    if (prove_frame(mapper, import, frame, may_write, &error) == 0 || !import->is_proved)
+        return if_proved(import, why);
+    error_write(why, -EOPNOTSUPP, error.native_code, "%s", error.message);
+    return NULL;
 }
 
 void interop_mapper_prepare(struct interop_mapper *mapper, struct interop_source *source)

@@ -18,8 +18,9 @@ struct import {
     uint32_t attempts;
     struct interop_error refusal;
     uint32_t open_uses;
-    uint64_t done;     /* the device has finished with it at this value */
-    bool is_checked[]; /* each of the pool's buffers, whole */
+    uint64_t done;         /* the device has finished with it at this value */
+    bool has_met_unproved; /* a frame has come in a buffer that is not proved */
+    bool is_buffer_proved[];
 };
 
 /* What frames are mapped into. Each hook but the first gets an import that has its handle. */
@@ -34,6 +35,8 @@ struct mapper_ops {
                 void *bytes, uint32_t length, bool is_write, struct interop_error *error);
     /* Frees what embeds the mapper. */
     void (*destroy)(struct interop_mapper *mapper);
+    /* Optional. Whether copy() would have to wait behind earlier work. */
+    bool (*is_busy)(struct interop_mapper *mapper);
 };
 
 struct interop_mapper {
@@ -52,22 +55,28 @@ void mapper_init(struct interop_mapper *mapper, const struct mapper_ops *ops,
  * for a device that is lost or hangs, and -EOPNOTSUPP otherwise. */
 struct import *mapper_find(struct interop_mapper *mapper, struct frame_pool *pool,
                            struct interop_error *why);
-/* The same for a frame's pool, once that frame's own buffer has been checked too. */
+/*
+ * The same for a frame's pool, once that frame's own buffer is proved, or the frame is seen to read
+ * right through the mapping. With `may_write`, nobody else is reading the frame.
+ */
 struct import *mapper_find_frame(struct interop_mapper *mapper, const struct frame *frame,
-                                 bool is_empty, struct interop_error *why);
+                                 bool may_write, struct interop_error *why);
 
 /*
  * Proves each buffer that is free. Fails with -EBUSY if it needs one and there is none, and with
  * -EBADMSG if the content differs.
  */
 int mapper_prove(struct interop_mapper *mapper, struct import *import, struct interop_error *error);
-/* For a buffer that was not free then. One that may not be written is judged by its content. */
+/* For those that were not free before. Fails with -ESHUTDOWN if the pool's owner has closed. */
+int mapper_prove_free_buffers(struct interop_mapper *mapper, struct import *import,
+                              struct interop_error *error);
+/* For a frame in such a buffer, whose writer has finished. It keeps its content. */
 int mapper_prove_frame(struct interop_mapper *mapper, struct import *import,
-                       const struct frame *frame, bool is_empty, struct interop_error *error);
+                       const struct frame *frame, bool may_write, struct interop_error *error);
 
 /* For a mapper into a memory: the pool as it is there, with a reference; or NULL. */
 struct frame_pool *mapper_map_pool(struct interop_mapper *mapper, struct frame_pool *pool);
-/* The frame that interop_mapper_map() made this one from, or else `frame` itself. */
-const struct interop_frame *mapper_original(const struct interop_frame *frame);
+/* Whether nobody else can be reading it, nor the frame that interop_mapper_map() made it from. */
+bool mapper_is_empty(const struct interop_frame *frame);
 
 #endif

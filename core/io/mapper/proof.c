@@ -8,9 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A writer that takes longer may be waiting for the application itself. */
-#define WRITER_MS 50
-
 /* A range of a pool. */
 struct proof {
     struct interop_mapper *mapper;
@@ -111,43 +108,47 @@ static int prove_reserved(const struct proof *proof, uint32_t index, struct inte
     return status ? status : read_pattern(proof, nonce, error);
 }
 
-/* Returns how many were free, or a failure. */
-static int prove_free_buffers(struct interop_mapper *mapper, struct import *import,
+int mapper_prove_free_buffers(struct interop_mapper *mapper, struct import *import,
                               struct interop_error *error)
 {
     struct frame_pool *pool = import->pool;
     const struct pool *buffers = &pool->buffers;
+    if (!pool->ops->reserve)
+        return 0;
     uint8_t *bytes = malloc(buffers->frame_size);
     int status = bytes ? 0 : error_no_memory(error);
-    int count = 0;
     for (uint32_t index = buffers->slot_count; status == 0 && index-- > 0;) {
-        const int reserved = pool->ops->reserve(pool, index, 0, error);
-        if (reserved == -ESHUTDOWN)
-            break;
+        const int reserved =
+            import->is_buffer_proved[index] ? -EALREADY : pool->ops->reserve(pool, index, 0, error);
+        status = reserved == -ESHUTDOWN ? reserved : 0;
         if (reserved != 0)
             continue;
         const struct proof proof =
             proof_of(mapper, import, pool_frame(buffers, index), buffers->frame_size, bytes);
         status = prove_reserved(&proof, index, error);
         pool->ops->unreserve(pool, index);
-        import->is_checked[index] = status == 0;
-        count++;
+        import->is_buffer_proved[index] = status == 0;
     }
     free(bytes);
-    return status ? status : count;
+    return status;
 }
 
 int mapper_prove(struct interop_mapper *mapper, struct import *import, struct interop_error *error)
 {
     const struct frame_pool *pool = import->pool;
-    if (is_anothers(pool) && !pool->ops->reserve)
+    if (!is_anothers(pool)) {
+        int status = prove_ends(mapper, import, error);
+        if (status == 0)
+            status = mapper_prove_free_buffers(mapper, import, error);
+        /* The last frames of a source that has closed can still be compared. */
+        return status == -ESHUTDOWN ? 0 : status;
+    }
+    if (!pool->ops->reserve)
         return error_set(error, -EOPNOTSUPP, "the pool's owner cannot take part in a proof");
-    int status = is_anothers(pool) ? 0 : prove_ends(mapper, import, error);
-    if (status == 0 && pool->ops->reserve)
-        status = prove_free_buffers(mapper, import, error);
-    if (status == 0 && is_anothers(pool))
-        return error_set(error, -EBUSY, "no buffer of the pool was free for the mapping's proof");
-    return status > 0 ? 0 : status;
+    const int status = mapper_prove_free_buffers(mapper, import, error);
+    if (status != 0 || memchr(import->is_buffer_proved, true, pool->buffers.slot_count))
+        return status;
+    return error_set(error, -EBUSY, "no buffer of the pool was free for the mapping's proof");
 }
 
 /* ---- A buffer that held a frame then ---- */
@@ -174,31 +175,26 @@ static int compare_content(const struct proof *proof, const uint8_t *content,
 }
 
 int mapper_prove_frame(struct interop_mapper *mapper, struct import *import,
-                       const struct frame *frame, bool is_empty, struct interop_error *error)
+                       const struct frame *frame, bool may_write, struct interop_error *error)
 {
     const struct pool *buffers = &import->pool->buffers;
     const uint64_t size = buffers->frame_size;
-    if (import->is_checked[frame->index])
-        return 0;
-    if (interop_frame_wait(&frame->base, INTEROP_NO_STREAM, WRITER_MS, NULL) != 0) {
-        mapper->stats.unchecked_frames++;
-        return 0;
-    }
+    if (may_write && is_anothers(import->pool))
+        return error_set(error, -EBUSY, "only the pool's owner can prove this buffer");
     uint8_t *content = malloc(2 * size);
     if (!content)
         return error_no_memory(error);
     const struct proof proof =
         proof_of(mapper, import, pool_frame(buffers, frame->index), size, content + size);
-    const bool may_write = is_empty && !is_anothers(import->pool);
     int status = memory_read(proof.memory, proof.address, content, size, error);
     if (status == 0)
         status = may_write ? prove_and_restore(&proof, content, error)
                            : compare_content(&proof, content, error);
     free(content);
-    /* A frame that is lost may have changed meanwhile, and its user learns of that. */
-    if (status == -EBADMSG && interop_frame_check(&frame->base, NULL) != 0)
-        return 0;
-    import->is_checked[frame->index] = status == 0;
-    mapper->stats.compared_buffers += status == 0 && !may_write;
-    return status;
+    /* A frame that is lost may have changed meanwhile, which is no fault of the mapping. */
+    const int loss = status == -EBADMSG ? interop_frame_check(&frame->base, error) : 0;
+    /* A black or still picture hides lost and swapped pages, so it speaks for itself alone. */
+    import->is_buffer_proved[frame->index] = status == 0 && may_write;
+    mapper->stats.compared_frames += status == 0 && !may_write;
+    return loss ? loss : status;
 }

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "frame/free_list.h"
 #include "io/mapper/mapper.h"
-#include "ipc/buffer/buffer.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -107,7 +106,15 @@ static void destroy(struct interop_mapper *mapper)
     free(self);
 }
 
-static const struct mapper_ops device_ops = {import_pool, release, copy, destroy};
+static bool is_busy(struct interop_mapper *mapper)
+{
+    for (const struct import *import = mapper->imports; import; import = import->next)
+        if (await_device(device_of(mapper), import->done, 0, NULL) != 0)
+            return true;
+    return false;
+}
+
+static const struct mapper_ops device_ops = {import_pool, release, copy, destroy, is_busy};
 
 int interop_mapper_create_for_device(struct interop_runtime *runtime,
                                      const struct interop_mapper_device *device,
@@ -274,11 +281,11 @@ static struct import *find_or_copy(struct device_mapper *self, struct interop_ma
     struct interop_mapper_stats *stats = &self->mapper.stats;
     struct interop_error why;
     struct import *import = NULL;
-    const bool is_empty = use->flags & INTEROP_MAPPER_WRITE;
+    const bool may_write = use->flags & INTEROP_MAPPER_WRITE;
     if (use->frame->flags & INTEROP_FRAME_VOLATILE)
         error_write(&why, -EOPNOTSUPP, 0, "a device may overwrite the frame while it is in use");
     else
-        import = mapper_find_frame(&self->mapper, frame_of(use->frame), is_empty, &why);
+        import = mapper_find_frame(&self->mapper, frame_of(use->frame), may_write, &why);
     if (import || make_copy(self, use, error) != 0)
         return import;
     text_format(stats->copy_reason, sizeof stats->copy_reason, "%s", why.message);
@@ -296,13 +303,6 @@ static void close_use(struct interop_mapper_use *use)
     *use = (struct interop_mapper_use){0};
 }
 
-/* Other processes may be reading such a frame, and Vulkan has no read-only mapping. */
-static bool is_published(const struct interop_frame *frame)
-{
-    const struct interop_buffer *buffer = buffer_of(frame_of(mapper_original(frame)));
-    return buffer && buffer->state == BUFFER_SHARED;
-}
-
 int interop_mapper_begin(struct interop_mapper *mapper, const struct interop_frame *frame,
                          uint32_t flags, struct interop_mapper_use *use,
                          struct interop_error *error)
@@ -312,8 +312,9 @@ int interop_mapper_begin(struct interop_mapper *mapper, const struct interop_fra
     if (!mapper || mapper->ops != &device_ops || !frame || !use || (flags & ~INTEROP_MAPPER_WRITE))
         return error_set(error, -EINVAL, "it takes a mapper into a device, a frame and a use");
     *use = (struct interop_mapper_use){0};
-    if ((flags & INTEROP_MAPPER_WRITE) && is_published(frame))
-        return error_set(error, -EINVAL, "a frame that has been published cannot be written");
+    if ((flags & INTEROP_MAPPER_WRITE) && !mapper_is_empty(frame))
+        return error_set(error, -EINVAL,
+                         "a frame that has been read, written or published cannot be written");
     *use = (struct interop_mapper_use){.frame = interop_frame_retain(frame), .flags = flags};
     struct import *import = find_or_copy(device_of(mapper), use, error);
     const int status =

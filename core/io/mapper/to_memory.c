@@ -7,6 +7,7 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "io/mapper/mapper.h"
+#include "ipc/buffer/buffer.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -142,7 +143,7 @@ static void destroy(struct interop_mapper *mapper)
     free(CONTAINER_OF(mapper, struct memory_mapper, mapper));
 }
 
-static const struct mapper_ops memory_ops = {import_pool, release, copy, destroy};
+static const struct mapper_ops memory_ops = {import_pool, release, copy, destroy, NULL};
 
 int interop_mapper_create(struct interop_runtime *runtime, const char *memory,
                           struct interop_mapper **mapper, struct interop_error *error)
@@ -202,11 +203,13 @@ static int check(const struct frame *frame, struct interop_error *error)
 
 static const struct frame_ops alias_ops = {.recycle = recycle, .check = check};
 
-const struct interop_frame *mapper_original(const struct interop_frame *frame)
+bool mapper_is_empty(const struct interop_frame *frame)
 {
-    while (frame_of(frame)->ops == &alias_ops)
-        frame = CONTAINER_OF(frame_of(frame), struct alias, frame)->original;
-    return frame;
+    const struct frame *whole = frame_of(frame);
+    while (whole->ops == &alias_ops && !whole->is_handed_on)
+        whole = frame_of(CONTAINER_OF(whole, const struct alias, frame)->original);
+    const struct interop_buffer *buffer = buffer_of(whole);
+    return !whole->is_handed_on && !(buffer && buffer->state == BUFFER_SHARED);
 }
 
 static struct alias *take_alias(struct alias_pool *pool)
@@ -258,12 +261,15 @@ int interop_mapper_map(struct interop_mapper *mapper, const struct interop_frame
         *mapped = interop_frame_retain(frame);
         return 0;
     }
-    const struct import *import = mapper_find_frame(mapper, frame_of(frame), false, error);
+    int status = interop_frame_wait(frame, INTEROP_NO_STREAM, mapper->runtime->timeout_ms, error);
+    if (status != 0)
+        return status;
+    /* One that has no number yet is mapped to be written. */
+    const bool may_write = frame->sequence == INTEROP_NO_SEQUENCE && mapper_is_empty(frame);
+    const struct import *import = mapper_find_frame(mapper, frame_of(frame), may_write, error);
     if (!import)
         return error_recode(error, -EOPNOTSUPP);
-    int status = interop_frame_wait(frame, INTEROP_NO_STREAM, mapper->runtime->timeout_ms, error);
-    if (status == 0)
-        status = lend_alias(import->handle, frame, mapped, error);
+    status = lend_alias(import->handle, frame, mapped, error);
     if (status == 0 && mapper->stats.host_waits++ == 0)
         text_format(mapper->stats.host_wait_reason, sizeof mapper->stats.host_wait_reason,
                     "the streams of two memories share no semaphore");

@@ -21,28 +21,35 @@ static void renew_slot(struct interop_publisher *publisher, struct entry *entry)
     buffer_renew(&entry->buffer, publisher->video.size);
 }
 
-struct entry *leases_open(struct interop_publisher *publisher, bool wrapped)
+static struct entry *find_free(struct interop_publisher *publisher, bool wrapped)
 {
     const uint32_t first = wrapped ? publisher->slots : 0;
     const uint32_t end = first + (wrapped ? INTEROP_MAX_WRAPPED : publisher->slots);
-    for (uint32_t i = first; i < end; i++) {
-        struct entry *entry = &publisher->entries[i];
-        if (entry->state != ENTRY_FREE || entry->wanted)
-            continue;
-        entry->state = ENTRY_USED;
-        entry->generation++;
-        entry->local = true;
-        entry->published = false;
-        entry->exported = false;
-        entry->marks = 0;
-        entry->offer = (struct offer){0};
-        publisher->references++;
-        publisher->entries_used = (uint32_t)max_u64(publisher->entries_used, i + 1);
-        if (!wrapped)
-            renew_slot(publisher, entry);
-        return entry;
-    }
-    return NULL;
+    struct entry *found = NULL;
+    for (uint32_t i = first; i < end && (!found || found->was_missed); i++)
+        if (publisher->entries[i].state == ENTRY_FREE && !publisher->entries[i].wanted)
+            found = &publisher->entries[i];
+    return found;
+}
+
+struct entry *leases_open(struct interop_publisher *publisher, bool wrapped)
+{
+    struct entry *entry = find_free(publisher, wrapped);
+    if (!entry)
+        return NULL;
+    entry->state = ENTRY_USED;
+    entry->generation++;
+    entry->local = true;
+    entry->published = false;
+    entry->exported = false;
+    entry->marks = 0;
+    entry->offer = (struct offer){0};
+    publisher->references++;
+    publisher->entries_used =
+        (uint32_t)max_u64(publisher->entries_used, (uint64_t)(entry - publisher->entries) + 1);
+    if (!wrapped)
+        renew_slot(publisher, entry);
+    return entry;
 }
 
 struct entry *leases_find(struct interop_publisher *publisher, const struct interop_key *key)

@@ -69,6 +69,7 @@ static int reserve_own(struct interop_publisher *publisher, const struct reserva
         pool_count_reuse(publisher->own, wanted->index);
     }
     entry->wanted--;
+    entry->was_missed = status != 0;
     leases_wake(publisher);
     pthread_mutex_unlock(&publisher->mutex);
     return status;

@@ -57,6 +57,7 @@ struct entry {
     uint64_t holders; /* a bit for each peer */
     struct offer offer;
     uint32_t wanted; /* by so many proofs, so it is not opened */
+    bool was_missed; /* by a proof that found it in use, so it is opened last */
 
     _Atomic bool published;
     bool exported;

@@ -119,6 +119,7 @@ int wrap_frame_in_place(struct interop_publisher *publisher, const struct frame 
 {
     struct shared_pool *pool = NULL;
     struct entry *entry = NULL;
+    frame_hand_on(&frame->base);
     /* A writer in another process may die, and our fence could not tell subscribers so. */
     int status = frame->ops->check
                      ? interop_frame_wait(&frame->base, INTEROP_NO_STREAM, timeout_ms, error)
