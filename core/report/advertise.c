@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "memory/host.h"
+#include "survey/result.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,9 +18,10 @@ enum scope path_scope(const struct interop_path_report *path)
     return path->device->kind == INTEROP_DEVICE_GPU ? SCOPE_GPU_TO_GPU : SCOPE_GPU;
 }
 
-bool path_is_real(const struct interop_path_report *path)
+bool path_is_advertised(const struct interop_report *report, const struct interop_path_report *path)
 {
-    return !path->device->simulated && !path->memory->simulated;
+    return !path->device->simulated && !path->memory->simulated &&
+           !path_is_unrequested(report, path);
 }
 
 const struct interop_rung_report *path_rung(const struct interop_path_report *path,

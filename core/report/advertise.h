@@ -15,7 +15,8 @@ enum scope {
 };
 
 enum scope path_scope(const struct interop_path_report *path);
-bool path_is_real(const struct interop_path_report *path);
+bool path_is_advertised(const struct interop_report *report,
+                        const struct interop_path_report *path);
 /* NULL if the path lacks it. */
 const struct interop_rung_report *path_rung(const struct interop_path_report *path,
                                             enum interop_rung rung);

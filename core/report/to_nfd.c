@@ -6,7 +6,6 @@
 #include "base/macros.h"
 #include "report/advertise.h"
 #include "report/timestamp.h"
-#include "survey/result.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -92,8 +91,8 @@ static void print_group(FILE *out, const struct interop_report *report, const st
     enum proof worst = may_lack_devices(report) ? PROOF_NONE : PROOF_DELIVERED;
     for (size_t i = 0; i < report->path_count; i++) {
         const struct interop_path_report *path = report->paths[i];
-        if (!path_is_real(path) || path_scope(path) != SCOPE_GPU || path->direction != direction ||
-            path_is_unrequested(report, path) ||
+        if (!path_is_advertised(report, path) || path_scope(path) != SCOPE_GPU ||
+            path->direction != direction ||
             (group->kind != INTEROP_DEVICE_OTHER && group->kind != path->device->kind))
             continue;
         const struct interop_rung_report *rung = best_rung(path);
@@ -171,7 +170,7 @@ static void print_paths(FILE *out, const struct interop_report *report)
 {
     size_t omitted = 0;
     for (size_t i = 0; i < report->path_count; i++) {
-        if (!path_is_real(report->paths[i]))
+        if (!path_is_advertised(report, report->paths[i]))
             continue;
         if (ftell(out) > MOST_FILE_BYTES - 2 * MOST_LINE_BYTES)
             omitted++;

@@ -110,7 +110,7 @@ static void print_plugins(FILE *out, const struct interop_report *report)
     for (unsigned status = 0; interop_plugin_status_name(status); status++) {
         size_t count = 0;
         for (size_t i = 0; i < report->plugin_count; i++)
-            count += report->plugins[i]->status == status;
+            count += report->plugins[i]->status == status && !report->plugins[i]->unrequested;
         fprintf(out, "interop_plugins{status=\"%s\"} %zu\n", interop_plugin_status_name(status),
                 count);
     }
@@ -123,7 +123,7 @@ static void print_metrics(FILE *out, const struct interop_report *report, const 
     print_plugins(out, report);
     print_header(out, PATH_TIME, "When the path was last probed. A device in use is left alone.");
     for (size_t i = 0; i < report->path_count; i++) {
-        if (!path_is_real(report->paths[i]))
+        if (!path_is_advertised(report, report->paths[i]))
             continue;
         start_sample(out, PATH_TIME, report->paths[i]);
         fprintf(out, "} %" PRId64 "\n", report->paths[i]->probed_at);
@@ -131,7 +131,7 @@ static void print_metrics(FILE *out, const struct interop_report *report, const 
     for (size_t metric = 0; metric < COUNT_OF(rung_metrics); metric++) {
         print_header(out, rung_metrics[metric].name, rung_metrics[metric].help);
         for (size_t i = 0; i < report->path_count; i++)
-            if (path_is_real(report->paths[i]))
+            if (path_is_advertised(report, report->paths[i]))
                 print_rungs(out, &rung_metrics[metric], report->paths[i]);
     }
 }

@@ -29,6 +29,13 @@ static void write_conditions(const struct page *page, const struct interop_repor
     else if (report->quick)
         page_paragraph(page, STYLE_DOUBTFUL, 0, "Quick: at most %u KiB of each frame was compared",
                        INTEROP_QUICK_PROBE_BYTES / 1024);
+    for (size_t i = 0; i < report->plugin_count; i++)
+        if (report->plugins[i]->unrequested &&
+            report->plugins[i]->condition == INTEROP_CONDITION_READY)
+            page_paragraph(page, STYLE_PLAIN, 0,
+                           "The paths of %s count toward --require only if one of its devices or "
+                           "memories is named",
+                           report->plugins[i]->name);
     if (report->require_verified)
         page_paragraph(page, STYLE_PLAIN, 0, "Verified only: 'delivered' alone enables a rung");
 }

@@ -58,7 +58,7 @@ class Labels(programs.TestCase):
                 self.assertEqual("all.capture" in found, is_said)
                 self.assertEqual(found["card.capture"], "delivered")
 
-    def test_a_plugin_that_nobody_asked_for_decides_no_node_label(self):
+    def test_a_plugin_that_nobody_asked_for_changes_no_export(self):
         report = minimal(
             path("v4l2:video0"),
             path("v4l2:video0", "vulkan:0", rdma="content_mismatch"),
@@ -67,8 +67,9 @@ class Labels(programs.TestCase):
         for condition in "ready", "failed":
             plugin = {"name": "vulkan", "status": "loaded", "condition": condition}
             unasked = {**report, "plugins": [{**plugin, "unrequested": True}]}
-            self.assertEqual(node_labels(unasked), node_labels(minimal(path("v4l2:video0"))))
-            self.assertIn("path.verbs-mlx5_0.vulkan-0.capture", labels(unasked))
+            for target in "nfd", "prometheus":
+                without = fleet.export(target, minimal(path("v4l2:video0")))
+                self.assertEqual(fleet.export(target, unasked), without)
             asked = node_labels({**report, "plugins": [plugin]})
             self.assertEqual(sorted(asked), ["any.capture", "card.capture", "nic.capture"])
 

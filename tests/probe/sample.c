@@ -29,7 +29,7 @@ static const struct sample original = {
                1,
                &sample.path_list},
     .plugin = {"acme", "/plugins/acme.so", "1.0", INTEROP_PLUGIN_LOADED, INTEROP_CONDITION_READY,
-               ""},
+               "", false},
     .device = {"acme:card0", "Card \"A\"", "acme 2.1", "0000:19:00.0", "", INTEROP_DEVICE_NIC,
                false, true},
     .memory = {"gpu:0", "", "gpu 3", "0000:1a:00.0", "GPU-1", false},
