@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <vulkan/vulkan_core.h>
 
 PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *name);
@@ -13,6 +14,7 @@ void vkWaitSemaphores(void);
 static PFN_vkGetPhysicalDeviceProperties2 real_properties;
 static PFN_vkGetPhysicalDeviceProperties real_first_properties;
 static PFN_vkWaitForFences real_wait;
+static PFN_vkCmdCopyBuffer real_copy;
 
 static VkResult lose_device(void)
 {
@@ -29,6 +31,15 @@ static VkResult time_out(VkDevice device, uint32_t count, const VkFence *fences,
 
 static void do_nothing(void)
 {
+}
+
+/* From when the file $DROP_AFTER exists. */
+static void copy_until_told(VkCommandBuffer commands, VkBuffer from, VkBuffer to, uint32_t count,
+                            const VkBufferCopy *regions)
+{
+    const char *file = getenv("DROP_AFTER");
+    if (!file || access(file, F_OK) != 0)
+        real_copy(commands, from, to, count, regions);
 }
 
 static VkResult list_nothing(VkPhysicalDevice physical, const char *layer, uint32_t *count,
@@ -78,6 +89,7 @@ PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *name)
         {"lost", "vkQueueSubmit", (PFN_vkVoidFunction)lose_device},
         {"hang", "vkWaitForFences", (PFN_vkVoidFunction)time_out},
         {"drop", "vkCmdCopyBuffer", do_nothing},
+        {"late-drop", "vkCmdCopyBuffer", (PFN_vkVoidFunction)copy_until_told},
         {"no-shaders", "vkCmdDispatch", do_nothing},
         {"no-extensions", "vkEnumerateDeviceExtensionProperties", (PFN_vkVoidFunction)list_nothing},
         {"other-driver", "vkGetPhysicalDeviceProperties2", (PFN_vkVoidFunction)change_driver},
@@ -92,6 +104,8 @@ PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *name)
         real_properties = (PFN_vkGetPhysicalDeviceProperties2)real(instance, name);
     if (strcmp(name, "vkGetPhysicalDeviceProperties") == 0)
         real_first_properties = (PFN_vkGetPhysicalDeviceProperties)real(instance, name);
+    if (strcmp(name, "vkCmdCopyBuffer") == 0)
+        real_copy = (PFN_vkCmdCopyBuffer)real(instance, name);
     if (strcmp(name, "vkWaitForFences") == 0)
         real_wait = (PFN_vkWaitForFences)real(instance, name);
     for (size_t i = 0; fault && i < sizeof faults / sizeof *faults; i++)

@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import subprocess
+import time
 import unittest
 from pathlib import Path
 
@@ -197,7 +198,8 @@ class OtherGpus(Case):
         self.assertEqual(path["selected"], "pinned-host")
 
     def test_nvidias_gpus_are_left_to_cuda_even_if_it_hides_them(self):
-        self.assertEqual(self.probe("nvidia")[1]["plugins"], [])
+        for driver in "nvidia", "virtio-pci":
+            self.assertEqual(self.probe(driver)[1]["plugins"], [])
         self.assertEqual(self.probe("i915", poses_as="nvidia")[1]["devices"], [])
         named = self.probe("i915", "--device=vulkan:0", poses_as="nvidia")[1]
         self.assertEqual(len(named["devices"]), 1)
@@ -233,6 +235,23 @@ class Faults(Case):
     def test_a_lost_device_and_one_that_hangs_are_named(self):
         for fault, text in (("lost", "the device is lost"), ("hang", "did not finish in time")):
             self.assertIn(text, rungs(self.survey(fault))["pinned-host"]["reason"])
+
+    def test_a_black_frame_that_a_playout_drops_does_not_pass(self):
+        told, stats = self.scratch() / "told", self.scratch() / "stats.json"
+        # lavapipe then gets its memory from the kernel, zeroed, as a GPU's driver gives it.
+        changes = {"DROP_AFTER": str(told), "MALLOC_MMAP_THRESHOLD_": "65536"}
+        flags = [ALL, FORMAT, "--check=full", "--rung=pinned-host", f"--stats={stats}"]
+        pipe = self.start(
+            programs.program("interop-pipe"), *flags, "--stats-interval=0.1", "-", "device:vulkan:0",
+            stdin=subprocess.PIPE, env={**self.with_fault("late-drop"), **changes},
+        )  # fmt: skip
+        deadline = time.monotonic() + programs.DEADLINE_SECONDS
+        while not stats.exists() or not stats.stat().st_size:
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.02)
+        told.touch()
+        errors = pipe.communicate(bytes(320 * 180 * 4), programs.DEADLINE_SECONDS)[1]
+        self.assertEqual(pipe.returncode, 1, errors)
 
     def test_work_that_is_dropped_silently_is_never_delivered(self):
         for fault in ("drop", "no-shaders"):
