@@ -77,6 +77,9 @@ static void cycle(const char *description, bool flows)
             await_frames(pipeline);
         else
             g_usleep(test_random(&seed) % (20 * G_TIME_SPAN_MILLISECOND));
+        /* After a pause in mid-preroll, GStreamer itself can lose the next change to PLAYING. */
+        if (flows && lower[round % 3] == GST_STATE_PAUSED)
+            gst_element_get_state(pipeline, NULL, NULL, DEADLINE_MS * GST_MSECOND);
         set_state(pipeline, lower[round % 3]);
     }
     gst_object_unref(pipeline);
