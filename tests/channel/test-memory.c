@@ -74,6 +74,13 @@ START_TEST(memory_is_flat_over_a_million_frames)
 }
 END_TEST
 
+/* AddressSanitizer's own shadow and quarantine are resident too, and take about 7 MiB here. */
+#ifdef __SANITIZE_ADDRESS__
+#define SANITIZER_BYTES (7 << 20)
+#else
+#define SANITIZER_BYTES 0
+#endif
+
 START_TEST(a_channel_keeps_its_pools_and_little_else)
 {
     static const struct {
@@ -96,7 +103,8 @@ START_TEST(a_channel_keeps_its_pools_and_little_else)
     ck_assert(cycle(channel, request.direction, 4));
     /* The simulated GPU's memory is resident too, and so is the card's one frame. */
     const long long frames = cases[_i].pools * request.depth + 1;
-    ck_assert_int_le(resident_bytes() - before, frames * frame_bytes + (16 << 20));
+    ck_assert_int_le(resident_bytes() - before,
+                     frames * frame_bytes + (16 << 20) + SANITIZER_BYTES);
     interop_channel_close(channel);
 }
 END_TEST
