@@ -12,7 +12,8 @@
 #include <sys/resource.h>
 #include <zlib.h>
 
-#define FRAMES 20
+/* Enough that the noise in ffmpeg's start is small beside its fastest conversion. */
+#define FRAMES 80
 #define TURNS 3
 /* As many as the runtime uses. */
 #define MOST_THREADS 14
