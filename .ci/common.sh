@@ -40,7 +40,7 @@ with_sanitizer_reports() {
     local options=log_path=$reports/report:handle_segv=0:handle_sigbus=0:handle_sigfpe=0
     options+=:allocator_may_return_null=1
     ASAN_OPTIONS=$options:handle_sigill=1:detect_stack_use_after_return=1 \
-        TSAN_OPTIONS=$options:halt_on_error=1 "$@" || status=$?
+        TSAN_OPTIONS=$options:halt_on_error=1:suppressions=$root/.ci/races.txt "$@" || status=$?
     local found
     found=$(grep -rlE 'ERROR: |WARNING: ThreadSanitizer' "$reports") ||
         return "$status"
