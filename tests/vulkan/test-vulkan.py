@@ -241,8 +241,9 @@ class Faults(Case):
         # lavapipe then gets its memory from the kernel, zeroed, as a GPU's driver gives it.
         changes = {"DROP_AFTER": str(told), "MALLOC_MMAP_THRESHOLD_": "65536"}
         flags = [ALL, FORMAT, "--check=full", "--rung=pinned-host", f"--stats={stats}"]
+        flags.append("--stats-interval=0.1")
         pipe = self.start(
-            programs.program("interop-pipe"), *flags, "--stats-interval=0.1", "-", "device:vulkan:0",
+            programs.program("interop-pipe"), *flags, "-", "device:vulkan:0",
             stdin=subprocess.PIPE, env={**self.with_fault("late-drop"), **changes},
         )  # fmt: skip
         deadline = time.monotonic() + programs.DEADLINE_SECONDS
