@@ -161,6 +161,13 @@ INLINE __m256 mix_vector(const float factors[4], float lines[3][LINE], int64_t i
     return sum;
 }
 
+/* From 0 to 1. */
+INLINE __m256 mix_clipped(const float factors[4], float lines[3][LINE], int64_t i)
+{
+    const __m256 value = _mm256_max_ps(mix_vector(factors, lines, i, 1), _mm256_setzero_ps());
+    return _mm256_min_ps(value, _mm256_set1_ps(1));
+}
+
 /* What the compiler does badly: bytes, and float16. Returns how many pixels it stored. */
 INLINE int64_t store_vectors(uint32_t encoding, int64_t step, int channels, float matrix[][4],
                              float lines[3][LINE], int32_t count, uint8_t *row)
@@ -186,12 +193,9 @@ INLINE int64_t store_vectors(uint32_t encoding, int64_t step, int channels, floa
             _mm_packs_epi32(_mm256_castsi256_si128(codes), _mm256_extracti128_si256(codes, 1));
         _mm_storel_epi64((__m128i *)&row[i], _mm_packus_epi16(words, words));
     }
-    for (; encoding == INTEROP_ENCODING_FLOAT16 && step == 1 && i + 8 <= count; i += 8) {
-        const __m256 value = _mm256_max_ps(mix_vector(*matrix, lines, i, 1), _mm256_setzero_ps());
-        _mm_storeu_si128(
-            (__m128i *)&row[2 * i],
-            _mm256_cvtps_ph(_mm256_min_ps(value, _mm256_set1_ps(1)), _MM_FROUND_TO_NEAREST_INT));
-    }
+    for (; encoding == INTEROP_ENCODING_FLOAT16 && step == 1 && i + 8 <= count; i += 8)
+        _mm_storeu_si128((__m128i *)&row[2 * i], _mm256_cvtps_ph(mix_clipped(*matrix, lines, i),
+                                                                 _MM_FROUND_TO_NEAREST_INT));
     return i;
 }
 #else
@@ -219,10 +223,8 @@ INLINE bool stream_floats(const float factors[4], float lines[3][LINE], int32_t 
 {
     if ((uintptr_t)row % VECTOR_BYTES || count % 8)
         return false;
-    for (int32_t i = 0; i < count; i += 8) {
-        const __m256 value = _mm256_max_ps(mix_vector(factors, lines, i, 1), _mm256_setzero_ps());
-        _mm256_stream_ps(&row[i], _mm256_min_ps(value, _mm256_set1_ps(1)));
-    }
+    for (int32_t i = 0; i < count; i += 8)
+        _mm256_stream_ps(&row[i], mix_clipped(factors, lines, i));
     return true;
 }
 #define end_streaming() _mm_sfence()
