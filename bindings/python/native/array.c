@@ -37,8 +37,13 @@ int to_array(PyObject *object, void *array)
         return 0;
     const Py_ssize_t rank =
         take_numbers(PyTuple_GetItem(object, 2), made->shape, INTEROP_ARRAY_MAX_RANK);
-    if (rank < 0 || take_numbers(strides, made->strides, rank) < 0)
+    const Py_ssize_t stride_count = rank < 0 ? -1 : take_numbers(strides, made->strides, rank);
+    if (stride_count < 0)
         return 0;
+    if (stride_count != rank) {
+        PyErr_SetString(PyExc_ValueError, "the array needs a stride for each dimension");
+        return 0;
+    }
     made->address = PyLong_AsUnsignedLongLong(PyTuple_GetItem(object, 0));
     made->dtype = (struct interop_dtype){(uint8_t)dtype[0], (uint8_t)dtype[1], 1};
     made->rank = (uint32_t)rank;
